@@ -1,0 +1,1 @@
+"""rerun-bot: rerun and backfill Airflow tasks from Slack."""

@@ -1,0 +1,1 @@
+"""Frozen values in the user's words. Imports nothing else of the bot."""
