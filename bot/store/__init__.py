@@ -1,0 +1,1 @@
+"""The database: tables, migrations and atomic transitions. It is the truth; nothing else remembers."""
