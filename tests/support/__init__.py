@@ -1,0 +1,1 @@
+"""Fixtures and the helpers behind them."""
