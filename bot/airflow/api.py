@@ -111,6 +111,10 @@ class Airflow(ABC):
         """The page of a DAG or run in Airflow's UI."""
 
     @abstractmethod
+    def missing_permissions(self) -> list[str]:
+        """What the bot's role lacks, such as "can edit on DAGs". Changes nothing; Denied for a bad login."""
+
+    @abstractmethod
     def clear(self, tasks: Sequence[TaskInstance], *, note: str | None, original_version: bool) -> None:
         """Clear these task instances of one run in one call, and re-queue the run.
 

@@ -1,0 +1,62 @@
+"""Lists on Airflow 3, where a run may have no logical date."""
+
+from typing import ClassVar
+
+from bot.airflow import decode, endpoints
+from bot.airflow.client import Json
+from bot.airflow.lists import LONG_AGO, Bounds, Lists, Query, between
+from bot.airflow.paging import ROWS, incomplete, refuse_past
+from bot.model.dag import Run
+
+_GLANCE = 20
+
+
+class ListsV2(Lists):
+    DATE = "logical_date"
+    AGE = "run_after"
+    NO_STATE = None
+    WITH_STALE_DAGS: ClassVar[Json] = {"exclude_stale": "false"}
+
+    def undated_runs(
+        self,
+        filters: Json,
+        bounds: Bounds,
+        *,
+        newest_first: bool = False,
+        enough: int | None = None,
+        most: int | None = None,
+    ) -> list[Run]:
+        # No filter selects them, and most DAGs have none: two counts show that without a second full read.
+        filters = filters | between(self.AGE, bounds)
+        order = f"-{self.AGE}" if newest_first else self.AGE
+        page = self.run_page(filters, order, _GLANCE)
+        found = _undated(page.rows)
+        if len(page.rows) >= page.total or (enough and len(found) >= enough):
+            return list(found.values())
+        dated = self.run_page(filters | between(self.DATE, (LONG_AGO, None)), order, 0).total
+        count = page.total - dated
+        refuse_past(most, count)
+        offset = len(page.rows)
+        while len(found) < min(count, enough or count):
+            rows = self.run_page(filters, order, min(ROWS, max(enough or ROWS, offset)), offset).rows
+            if not rows:
+                raise incomplete(self._client.name)
+            found |= _undated(rows)
+            offset += len(rows)
+        return list(found.values())
+
+    def assets_of(self, dag_id: str) -> list[Json]:
+        return self.collection(endpoints.ASSETS, "assets", "id", {"dag_ids": dag_id})
+
+    def has_one_each(self, query: Query, tasks: int) -> bool:
+        for part in query.by_runs():
+            page = self._instance_page(part, 1, order_by="-map_index")
+            if page.total != len(part.run_ids or ()) * tasks or any(
+                row["map_index"] >= 0 for row in page.rows
+            ):
+                return False
+        return True
+
+
+def _undated(rows: list[Json]) -> dict[str, Run]:
+    return {row["dag_run_id"]: decode.run(row) for row in rows if not row.get("logical_date")}
