@@ -1,0 +1,142 @@
+"""Rerunning tasks of runs that exist."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from bot.model.dag import ACTIVE, FAILED, Key, State, label
+from bot.model.names import some
+from bot.model.plan import Concern, Kind, PlannedRun, Step
+from bot.model.request import Offer, Refusal, Request, TaskName, Verb
+from bot.planning.effects import of_clear
+from bot.planning.obstacles import can_restart, needs_companion, obstacle_at
+from bot.planning.select import Selection, in_order, names_tasks, spread, states_of
+from bot.planning.subject import Draft, Subject
+from bot.planning.view import RunView
+
+
+def plan_clear(draft: Draft, selection: Selection, view: RunView) -> None:
+    request = draft.subject.request
+    rerun(draft, selection, view, selection.keys(view, draft.subject.failed_within))
+    gone = [row.task_id for row in view if row.task_id not in view.graph.tasks and row.state in FAILED]
+    if gone and not names_tasks(request):
+        draft.say(Concern.LEFT_OUT, "Left out {}: no longer in the DAG, so it cannot run.", about=gone)
+    if (request.upstream or request.downstream) and request.only_failed and not names_tasks(request):
+        wider = replace(request, upstream=False, downstream=False, only_failed=False, from_failed=True)
+        text = "As in Airflow, -u and -d add nothing to --only-failed. --from-failed adds all that follows."
+        draft.say(Concern.NOTE, text, Offer("Rerun from the failed", wider))
+
+
+def plan_retry(draft: Draft, selection: Selection, view: RunView) -> None:
+    """What an earlier plan ran in this run and has failed, with what follows it in that plan."""
+    earlier = draft.subject.redo[view.run.run_id]
+
+    def was_planned(key: Key) -> bool:
+        return key in earlier or (key[0], -1) in earlier
+
+    failed = {row.key for row in view if row.state in FAILED and row.task_id in view.graph.tasks}
+    failed = set(filter(was_planned, failed))
+    rerun(draft, selection, view, failed.union(filter(was_planned, spread(view, failed))))
+
+
+def rerun(draft: Draft, selection: Selection, view: RunView, asked: set[Key]) -> bool:
+    """Add the step that reruns these, as far as it is safe. False if nothing is left of it."""
+    subject, run = draft.subject, view.run
+    if guarded := {key for key in asked if (run.run_id, key) in subject.guarded}:
+        text = "Left out {}: the DAG's rule protects it from running again."
+        draft.say(Concern.LEFT_OUT, text, about=map(label, sorted(guarded)))
+    asked = without_running(draft, view, asked - guarded)
+    if view.is_active and all(view.state(key) is State.NONE for key in asked):
+        return False
+    if not asked or not can_restart(draft, view):
+        return False
+    by_companion = needs_companion(subject, view)
+    planned = of_clear(view, asked, obstacle_at(draft, run.date), by_companion=by_companion)
+    if busy := [task for task in planned.tasks if task.state in ACTIVE and task.key not in asked]:
+        text = f"Left out {{}}: Airflow would also clear {label(busy[0].key)}, which is at work."
+        draft.say(Concern.LEFT_OUT, text, about=[draft.date(run.date)])
+        return False
+    refuse_what_must_not_run(draft, selection, planned)
+    _refuse_inexact(subject, view, planned)
+    _say_what_stays_blocked(draft, selection, view, planned)
+    draft.add(Step(Kind.COMPANION if by_companion else Kind.CLEAR, run.dag_id, (planned,)))
+    return True
+
+
+def without_running(draft: Draft, view: RunView, keys: set[Key]) -> set[Key]:
+    request = draft.subject.request
+    named = states_of(request) or frozenset()
+    busy = {key for key in keys if view.state(key) in ACTIVE - named}
+    if busy:
+        text = (
+            "Left out {}: still at work. Only --only-running or a --state that names it touches running work."
+        )
+        draft.say(Concern.LEFT_OUT, text, about=map(label, sorted(busy)))
+    return keys - busy
+
+
+def refuse_what_must_not_run(draft: Draft, selection: Selection, planned: PlannedRun) -> None:
+    subject, when = draft.subject, draft.date(planned.date)
+    for task in planned.tasks:
+        name, is_moved = label(task.key), task.becomes is not None
+        if (planned.run_id, task.key) in subject.guarded:
+            raise Refusal(
+                f"This would {'change' if is_moved else 'run'} {name} of {when}, which the rule for "
+                f"{subject.dag.dag_id} protects from running again. Choose tasks that do not lead to it."
+            )
+        if selection.excludes(task.key):
+            why = f"as a {task.role}" if task.role in {"setup", "teardown"} else "once the run is reopened"
+            others = tuple(
+                each for each in subject.request.exclude if task.task_id not in subject.graph.named(each.name)
+            )
+            raise Refusal(
+                f"{name} cannot be excluded: Airflow would run it {why}, on {when}.",
+                Offer(f"Include {task.task_id}", replace(subject.request, exclude=others)),
+            )
+
+
+def _refuse_inexact(subject: Subject, view: RunView, planned: PlannedRun) -> None:
+    request, version = subject.request, subject.abilities.version
+    cleared = {task.key for task in planned.tasks if task.is_cleared}
+    if not subject.abilities.clears_running and any(view.state(key) in ACTIVE for key in cleared):
+        raise Refusal(
+            f"Airflow {version} does not restart a task that is cleared while it is at work. "
+            "Mark it failed, then rerun it.",
+            Offer("Mark it failed", replace(request, verb=Verb.MARK, mark_as=State.FAILED, trial=False)),
+        )
+    if subject.abilities.clears_one_index:
+        return
+    siblings = {key for task in {task for task, _ in cleared} for key in view.keys(task)}
+    others = {key for key in siblings - cleared if view.state(key) is not State.NONE}
+    are_the_failed = all((view.state(key) in FAILED) == (key in cleared) for key in siblings)
+    if others and not are_the_failed:
+        names = sorted({task for task, _ in others})
+        raise Refusal(
+            f"Airflow {version} can clear all of a mapped task's indexes, or all its failed ones, and nothing "
+            f"in between. This would also rerun {some(map(label, in_order(view.graph, others)))}.",
+            *_wider(request, names, {task for task, _ in cleared}),
+        )
+
+
+def _wider(request: Request, mapped: list[str], cleared: Collection[str]) -> list[Offer]:
+    whole = replace(request, tasks=tuple(map(TaskName, sorted(cleared))), task_regex=None, exclude=())
+    whole = replace(whole, upstream=False, downstream=False, only_failed=False, from_failed=False, states=())
+    offers = [Offer(f"Rerun all of {some(mapped, 1)}", whole)]
+    if request.verb is Verb.CLEAR and any(name.index is not None for name in request.tasks):
+        offers.insert(0, Offer("Rerun every failed index", replace(whole, only_failed=True)))
+    return offers
+
+
+def _say_what_stays_blocked(draft: Draft, selection: Selection, view: RunView, planned: PlannedRun) -> None:
+    listed = {task.key for task in planned.tasks}
+    if all(row.key in listed for row in view if row.state is State.UPSTREAM_FAILED):
+        return
+    after = spread(view, [task.key for task in planned.tasks if task.may_run]) - listed
+    blocked = [key for key in after if view.state(key) is State.UPSTREAM_FAILED]
+    request, offers = draft.subject.request, []
+    if request.verb is Verb.CLEAR and not any(map(selection.excludes, blocked)):
+        states = request.states and tuple(dict.fromkeys([*request.states, State.UPSTREAM_FAILED]))
+        wider = replace(request, downstream=names_tasks(request), states=states)
+        offers = [Offer("Include them", wider)] if wider != request else []
+    if blocked:
+        text = "Stays blocked, as it is not selected: {}. The run will end failed."
+        draft.say(Concern.STAYS_BLOCKED, text, *offers, about=map(label, in_order(view.graph, blocked)))

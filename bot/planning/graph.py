@@ -1,0 +1,80 @@
+"""A DAG's tasks and the ways in which they hang together."""
+
+from collections.abc import Collection, Iterable, Mapping
+from graphlib import TopologicalSorter
+
+from bot.model.dag import Task
+
+
+class Graph:
+    def __init__(self, tasks: Iterable[Task], setups: Collection[str] = ()) -> None:
+        """Airflow's task list does not say which tasks are setups; see `probes`."""
+        by_id = {task.task_id: task for task in sorted(tasks, key=lambda task: task.task_id)}
+        self.children = {name: sorted(task.downstream & by_id.keys()) for name, task in by_id.items()}
+        self.parents: dict[str, list[str]] = {name: [] for name in by_id}
+        for name, children in self.children.items():
+            for child in children:
+                self.parents[child].append(name)
+        self.tasks = {name: by_id[name] for name in TopologicalSorter(self.parents).static_order()}
+        self.place = {name: place for place, name in enumerate(self.tasks)}
+        self.teardowns = {
+            name for name, task in by_id.items() if task.trigger_rule == "all_done_setup_success"
+        }
+        self.setups = (by_id.keys() & setups) - self.teardowns
+        self.depends_on_past = any(task.depends_on_past for task in by_id.values())
+        self._served = {setup: self._served_by(setup) for setup in self.setups}
+
+    def below(self, names: Iterable[str]) -> set[str]:
+        return _reach(self.children, names)
+
+    def above(self, names: Iterable[str]) -> set[str]:
+        return _reach(self.parents, names)
+
+    def named(self, name: str) -> list[str]:
+        """The task of that name, or the tasks of that group."""
+        return [name] if name in self.tasks else [each for each in self.tasks if each.startswith(f"{name}.")]
+
+    @property
+    def names(self) -> set[str]:
+        """Of the tasks and the groups."""
+        return {prefix for name in self.tasks for prefix in (*groups_of(name), name)}
+
+    @property
+    def probes(self) -> set[str]:
+        """The tasks whose clear brings in every setup: the last of the DAG, and before each teardown."""
+        scopes = [self.tasks.keys(), *(self.above([teardown]) for teardown in self.teardowns)]
+        works = [set(scope) - self.teardowns for scope in scopes]
+        return {name for work in works for name in work - self.above(work)}
+
+    def setups_of(self, name: str) -> list[str]:
+        return [setup for setup, served in self._served.items() if name in served]
+
+    def with_setups(self, names: Collection[str]) -> set[str]:
+        """These tasks with the setups and teardowns that Airflow adds to them."""
+        work = set(names) - self.setups - self.teardowns
+        setups = {setup for setup, served in self._served.items() if setup in names or served & work}
+        return {
+            *names,
+            *setups,
+            *(each for s in setups for each in self.children[s] if each in self.teardowns),
+        }
+
+    def _served_by(self, setup: str) -> set[str]:
+        teardowns = self.teardowns.intersection(self.children[setup])
+        return self.below([setup]) & self.above(teardowns) if teardowns else self.below([setup])
+
+
+def groups_of(task_id: str) -> list[str]:
+    """Outermost first."""
+    return [task_id[:place] for place, character in enumerate(task_id) if character == "."]
+
+
+def _reach(edges: Mapping[str, list[str]], names: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    edge = list(names)
+    while edge:
+        for each in edges[edge.pop()]:
+            if each not in found:
+                found.add(each)
+                edge.append(each)
+    return found

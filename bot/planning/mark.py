@@ -1,0 +1,43 @@
+"""Setting the states of tasks in runs that exist."""
+
+from bot.model.dag import Key, State, label
+from bot.model.plan import Concern, Kind, Step
+from bot.model.request import Refusal
+from bot.planning.clear import refuse_what_must_not_run, without_running
+from bot.planning.effects import of_mark
+from bot.planning.obstacles import can_restart, needs_companion, obstacle_at
+from bot.planning.select import Selection
+from bot.planning.subject import Draft
+from bot.planning.view import RunView
+
+
+def plan_mark(draft: Draft, selection: Selection, view: RunView) -> None:
+    subject, state = draft.subject, draft.subject.request.mark_as
+    assert state is not None
+    if state is State.SKIPPED and not subject.abilities.marks_skipped:
+        raise Refusal(
+            f"Airflow {subject.abilities.version} cannot mark a task skipped. Mark it success instead."
+        )
+    mark(draft, selection, view, selection.keys(view, subject.failed_within), state)
+
+
+def mark(draft: Draft, selection: Selection, view: RunView, asked: set[Key], state: State) -> bool:
+    """Add the step that marks these. False if none needs it."""
+    subject, run = draft.subject, view.run
+    if absent := {key for key in asked if view.get(key) is None}:
+        text = "Left out {}: the run has no such task yet, so there is nothing to mark."
+        draft.say(Concern.LEFT_OUT, text, about=map(label, sorted(absent)))
+    keys = without_running(draft, view, {key for key in asked - absent if view.state(key) is not state})
+    if not keys or (not needs_companion(subject, view) and not can_restart(draft, view)):
+        return False
+    planned = of_mark(view, dict.fromkeys(keys, state), obstacle_at(draft, run.date))
+    if needs_companion(subject, view) and any(task.becomes is None for task in planned.tasks):
+        text = (
+            "Left out {}: the mark would clear the tasks after it, and Airflow 2 never restarts a run that its "
+            "CLI backfilled. Mark those too, with --downstream."
+        )
+        draft.say(Concern.LEFT_OUT, text, about=[draft.date(run.date)])
+        return False
+    refuse_what_must_not_run(draft, selection, planned)
+    draft.add(Step(Kind.MARK, run.dag_id, (planned,)))
+    return True

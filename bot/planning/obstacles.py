@@ -1,0 +1,104 @@
+"""What keeps a run or a task from starting, apart from the tasks before it."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from bot.model.dag import State, Task, label
+from bot.model.names import counted, some
+from bot.model.plan import Concern, Fate
+from bot.model.request import Offer, Request, Verb
+from bot.planning.forecast import Obstacle
+from bot.planning.subject import Draft, Subject
+from bot.planning.view import RunView
+
+COMPANION_HINT = "To let the bot do it, copy rerun_bot_companion.py from the bot's config folder into Airflow's DAG folder."
+
+
+def obstacle_at(draft: Draft, date: datetime) -> Obstacle:
+    """For the run of this date, given what the draft already does to the run before."""
+    subject = draft.subject
+    previous = subject.previous.get(date)
+    before = draft.planned.get(previous.run.date) if previous else None
+    mended = {task.key for task in before.tasks if task.fate is not Fate.BLOCKED} if before else set()
+
+    def obstacle(task: Task) -> str | None:
+        end = min(task.end_date or date, subject.dag.end_date or date)
+        if date > end:
+            return f"{draft.date(date)} is after its end date"
+        if previous is None or not task.depends_on_past:
+            return None
+        awaited = [task.task_id, *(subject.graph.children[task.task_id] if task.wait_for_downstream else ())]
+        for row in (row for name in awaited for row in previous.of(name).values()):
+            if row.state not in {State.SUCCESS, State.SKIPPED, State.REMOVED} and row.key not in mended:
+                when = draft.date(previous.run.date)
+                return f"it depends on the past, and {label(row.key)} of {when} is {row.state.words}"
+        return None
+
+    return obstacle
+
+
+def needs_companion(subject: Subject, view: RunView) -> bool:
+    return view.run.run_type == "backfill" and not subject.abilities.restarts_backfill_runs
+
+
+def can_restart(draft: Draft, view: RunView) -> bool:
+    """If not, a clear would wipe the run's states for nothing; the draft is told why."""
+    subject, run = draft.subject, view.run
+    about = [draft.date(run.date)]
+    if needs_companion(subject, view) and (view.is_active or not subject.has_companion):
+        text = (
+            "Left out {}: a backfill is still at work on it."
+            if view.is_active
+            else f"Left out {{}}: Airflow 2 never restarts a run that its CLI backfilled. This works: airflow "
+            f"dags backfill -s DATE -e DATE --rerun-failed-tasks {run.dag_id}. {COMPANION_HINT}"
+        )
+        draft.say(Concern.LEFT_OUT, text.replace("DATE", _first_such(draft, view)), about=about)
+        return False
+    covering = [each for each in subject.backfills if each.first <= run.date <= each.last]
+    if run.run_type == "backfill" and (paused := [each for each in covering if each.is_paused]):
+        which = f"backfill {paused[-1].id} was {'cancelled' if paused[-1].is_completed else 'paused'}"
+        if len(paused) < len(covering):
+            draft.say(Concern.WILL_NOT_START, f"May not start on {{}}, because {which}.", about=about)
+            return True
+        way_out = (
+            "In Airflow, mark the run failed and backfill it again with failed runs reprocessed."
+            if paused[-1].is_completed
+            else "Unpause that backfill in Airflow first."
+        )
+        text = f"Left out {{}}: it will not start, because {which}. {way_out}"
+        draft.say(Concern.WILL_NOT_START, text, about=about)
+        return False
+    return True
+
+
+def _first_such(draft: Draft, view: RunView) -> str:
+    first = next(each for each in draft.subject.views if needs_companion(draft.subject, each))
+    return first.run.date.isoformat()
+
+
+def say_what_holds_the_dag(draft: Draft) -> None:
+    subject, dag = draft.subject, draft.subject.dag
+    runs = [run for step in draft.steps for run in step.runs]
+    if dag.is_paused and any(task.may_run or run.run_id is None for run in runs for task in run.tasks):
+        unpause = Offer(f"Unpause {dag.dag_id}", about_dag(subject, Verb.UNPAUSE))
+        text = f"Will not start because {dag.dag_id} is paused. Nothing is written until someone unpauses it."
+        draft.say(Concern.WILL_NOT_START, text, unpause)
+    ours = {run.run_id for run in runs}
+    running = [run for run in subject.active if run.state is State.RUNNING and run.run_type != "backfill"]
+    if runs and len(others := [run for run in running if run.run_id not in ours]) >= dag.max_active_runs:
+        draft.say(
+            Concern.WILL_NOT_START,
+            f"Will not start yet because {dag.dag_id} allows {counted(dag.max_active_runs, 'run')} at a time, "
+            f"and is busy with {some(draft.date(run.date) for run in others)}.",
+        )
+    for run in running:
+        if run.run_id in ours and dag.run_timeout and run.started:
+            minutes = max(0, int((run.started + dag.run_timeout - subject.now).total_seconds() // 60))
+            text = f"The run of {draft.date(run.date)} times out in {minutes} min, and a rerun does not reset that."
+            draft.say(Concern.WILL_NOT_START, text)
+    if future := [draft.date(run.date) for run in runs if run.date > subject.now]:
+        draft.say(Concern.WILL_NOT_START, "Will not start before its date comes: {}.", about=future)
+
+
+def about_dag(subject: Subject, verb: Verb) -> Request:
+    return replace(Request(verb, subject.dag.dag_id), env=subject.request.env)

@@ -1,0 +1,50 @@
+"""A schedule's dates, worked out as the scheduler does, where Airflow cannot list them itself."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
+
+from croniter import croniter
+
+from bot.model.dag import Schedule
+from bot.planning.dates import JIFFY
+
+
+def is_plain(schedule: Schedule) -> bool:
+    return schedule.cron is not None or schedule.every is not None
+
+
+def is_hourly(cron: str) -> bool:
+    """Whether it fires in every hour, so that it looks the same from every zone."""
+    hours = croniter.expand(cron)[0][1]
+    return hours == ["*"] or len(hours) == 24
+
+
+@lru_cache(maxsize=4096)
+def fires_at(cron: str, wall_clock: datetime) -> bool:
+    return bool(croniter(cron, wall_clock - timedelta(seconds=1)).get_next(datetime) == wall_clock)
+
+
+def ticks_from(schedule: Schedule, zone: tzinfo, first: datetime, anchor: datetime) -> Iterator[datetime]:
+    """A plain schedule's dates from `first` on, without end. A timedelta's pass through `anchor`."""
+    if schedule.every is not None:
+        tick = first + (anchor - first) % schedule.every
+        while True:
+            yield tick
+            tick += schedule.every
+    assert schedule.cron is not None
+    cron, by_the_hour = croniter(schedule.cron), is_hourly(schedule.cron)
+    tick = (first - JIFFY).replace(microsecond=0)
+    while True:
+        clock = tick.astimezone(zone).replace(tzinfo=None, fold=0)
+        following: datetime = cron.get_next(datetime, start_time=clock)
+        if by_the_hour:
+            tick += following - clock
+        else:
+            # A skipped time fires an hour later, and a doubled one the second time.
+            tick = max(following.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+        yield tick
+
+
+def tick_after(schedule: Schedule, zone: tzinfo, moment: datetime) -> datetime | None:
+    return next(ticks_from(schedule, zone, moment + JIFFY, moment)) if is_plain(schedule) else None
