@@ -1,0 +1,1 @@
+"""Listeners, cards and the updater: the only code that knows Block Kit."""
