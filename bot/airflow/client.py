@@ -9,7 +9,7 @@ import stamina
 
 from bot.airflow import endpoints, faults
 from bot.airflow.endpoints import Endpoint
-from bot.airflow.errors import Unavailable
+from bot.airflow.errors import Conflict, NotFound, Unavailable
 from bot.airflow.logins import Headers, Login
 from bot.airflow.transport import Consume, NoAnswer, Reply
 
@@ -56,9 +56,10 @@ class Client:
             reply = self._logged_in(endpoint, send)
             if reply.ok and (stream or reply.json is not None):
                 return reply
-            if reply.status != 409:
+            error = faults.failed(self.name, endpoint, reply)
+            if not isinstance(error, NotFound | Conflict):
                 self._on_doubt()
-            raise faults.failed(self.name, endpoint, reply)
+            raise error
 
         if endpoint.writes:
             return once()

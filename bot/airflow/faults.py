@@ -16,6 +16,10 @@ class NoSuchApi(Unavailable):
     """What answered is not this version of the REST API."""
 
 
+class Crashed(Unavailable):
+    """Airflow itself failed on a read."""
+
+
 class Forbidden(Denied):
     """The login works, but its role lacks a permission."""
 
@@ -56,7 +60,8 @@ def failed(name: str, endpoint: Endpoint, reply: Reply) -> AirflowError:
     if endpoint.writes and (reply.ok or status >= 500) and not turned_away:
         return _unsure(name, cause, in_flight=status != 500)
     if turned_away or status >= 500:
-        return Unavailable(f"{name} is not working just now: {cause}. Try again in a minute.")
+        kind = Crashed if status == 500 else Unavailable
+        return kind(f"{name} is not working just now: {cause}. Try again in a minute.")
     if reply.ok or status == 405 or (status == 404 and "detail" not in (reply.json or {})):
         return NoSuchApi(
             f"Airflow's API did not answer at the address of {name}: {cause}. "

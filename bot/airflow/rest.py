@@ -73,12 +73,12 @@ class RestAirflow(Airflow):
 
     def dag(self, dag_id: str) -> Dag | None:
         try:
-            row = self._client.call(endpoints.DETAILS.at(dag_id))
-            if "next_dagrun_data_interval_start" not in row:  # early details leave out the scheduler's side
-                row |= self._client.call(endpoints.DAG.at(dag_id))
+            return decode.dag(self._details(dag_id))
         except NotFound:
             return None
-        return decode.dag(row)
+
+    def _details(self, dag_id: str) -> Json:
+        return self._client.call(endpoints.DETAILS.at(dag_id))
 
     def tasks(self, dag_id: str) -> list[Task]:
         return [decode.task(row) for row in self._client.call(endpoints.TASKS.at(dag_id))["tasks"]]
@@ -205,10 +205,13 @@ class RestAirflow(Airflow):
     ) -> Log: ...
 
     def full_pools(self) -> set[str]:
-        pools = self._lists.collection(endpoints.POOLS, "pools", "name")
+        pools = self._pools()
         return {
             pool["name"] for pool in pools if pool["slots"] >= 0 and pool["open_slots"] <= 0
         }  # -1: no limit
+
+    def _pools(self) -> list[Json]:
+        return self._lists.collection(endpoints.POOLS, "pools", "name")
 
     def links_from(self, dag_id: str, tasks: Sequence[Task]) -> list[Link]:
         return self._links.leaving(dag_id, tasks)

@@ -1,6 +1,7 @@
 """Airflow 2, through REST v1."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any, ClassVar
@@ -10,16 +11,34 @@ from bot.airflow import endpoints, logs
 from bot.airflow.client import Json
 from bot.airflow.endpoints import Endpoint
 from bot.airflow.errors import AirflowError, NotFound
+from bot.airflow.faults import Crashed
 from bot.airflow.lists_v1 import ListsV1
 from bot.airflow.permissions import Probe
 from bot.airflow.rest import RestAirflow, Write, address, fitted
 from bot.model.dag import Backfill, Dag, Log, State, TaskInstance, label
+
+_PAST_THE_END = 1_000_000
 
 
 class AirflowV1(RestAirflow):
     LISTS = ListsV1
     # With these a clear would follow an ExternalTaskMarker into other DAGs.
     CLEAR_FIELDS: ClassVar[Json] = {"include_subdags": False, "include_parentdag": False}
+
+    def _details(self, dag_id: str) -> Json:
+        # The details lack the next run before 2.8, and the owners from then on.
+        return super()._details(dag_id) | self._client.call(endpoints.DAG.at(dag_id))
+
+    def _pools(self) -> list[Json]:
+        with suppress(Crashed):
+            return super()._pools()
+        # A page that holds a pool with no limit is a 500, and such a pool is never full.
+        total = self._client.call(endpoints.POOLS, query={"offset": _PAST_THE_END})["total_entries"]
+        pools = []
+        for offset in range(total):
+            with suppress(Crashed):
+                pools += self._client.call(endpoints.POOLS, query={"offset": offset, "limit": 1})["pools"]
+        return pools
 
     def _has_intervals_by_kind(self, dag: Dag) -> bool:
         return bool(dag.schedule.cron or dag.schedule.every)
