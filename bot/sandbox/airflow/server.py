@@ -111,7 +111,12 @@ class AirflowServer:
                 if Path(error["filename"]).name in files:
                     raise SandboxError(f"Airflow cannot import {error['filename']}:\n{error['stacktrace']}")
             now = self._parsed(dag_ids)
-            return all(dag_id in now and now[dag_id] != before.get(dag_id) for dag_id in dag_ids)
+            if all(dag_id in now and now[dag_id] != before.get(dag_id) for dag_id in dag_ids):
+                return True
+            # Airflow overlooks a change made before it has noted the end of the previous parse.
+            for name in files:
+                (self.dags_folder / name).touch()
+            return False
 
         wait_for(f"Airflow to parse {', '.join(files)}", is_parsed, seconds=300)
 

@@ -8,7 +8,6 @@ if MAJOR == 2:
     from airflow import DAG
     from airflow.datasets import Dataset as Asset
     from airflow.decorators import task_group
-    from airflow.exceptions import AirflowSkipException
     from airflow.models.param import Param
     from airflow.operators.empty import EmptyOperator
     from airflow.operators.python import BranchPythonOperator, PythonOperator
@@ -16,7 +15,6 @@ if MAJOR == 2:
     from airflow.sensors.external_task import ExternalTaskMarker, ExternalTaskSensor
     from airflow.utils.task_group import TaskGroup
 else:
-    from airflow.exceptions import AirflowSkipException
     from airflow.providers.standard.operators.empty import EmptyOperator
     from airflow.providers.standard.operators.python import BranchPythonOperator, PythonOperator
     from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
@@ -26,7 +24,6 @@ else:
 __all__ = [
     "DAG",
     "MAJOR",
-    "AirflowSkipException",
     "Asset",
     "BranchPythonOperator",
     "EmptyOperator",

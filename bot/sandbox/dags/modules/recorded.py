@@ -33,8 +33,9 @@ def work(context):
         _append("ledger.jsonl", line | {"end": _text(datetime.now(UTC))})
 
 
-def body(**context):
-    return work(context)
+def body(*_mapped_item, usual_result=None, **context):
+    result = work(context)
+    return usual_result if result is None else result
 
 
 def _obey(line):
