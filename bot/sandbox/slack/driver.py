@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from bot.sandbox.slack.blocks import Json
+from bot.sandbox.slack.blocks import Json, validate
 from bot.sandbox.slack.controls import Controls
 from bot.sandbox.slack.delivery import Delivery, Signature
 from bot.sandbox.slack.markup import link_urls
@@ -62,6 +62,8 @@ class LocalSlack(Controls):
         thread: Message | None = None,
     ) -> Message:
         """Post as another app would, such as an alert. The text is in Slack's own markup."""
+        for holder in [{"blocks": blocks}, *(attachments or [])]:
+            validate(holder.get("blocks") or [])
         given = {"text": link_urls(text), "blocks": blocks, "attachments": attachments}
         fields = copy.deepcopy({key: value for key, value in given.items() if value})
         channel, thread_ts = _place(channel, thread)

@@ -167,9 +167,15 @@ function openStories(open) {
   $("stories-toggle").setAttribute("aria-expanded", open);
 }
 
+// A browser would otherwise break a line at the hyphens of a date or a flag.
+function unbroken(command) {
+  const parts = command.split(/(\s+)/).map((part) => (part.trim() ? element("span", "word", part) : part));
+  return element("span", "", ...parts);
+}
+
 function drawStory(story) {
   const examples = story.commands.map((command) =>
-    button("example", command, () => {
+    button("example", unbroken(command), () => {
       openStories(false);
       type(command);
       replyIn(command.startsWith("/") ? null : thread);
