@@ -30,7 +30,7 @@ _SWITCHES = re.compile(r"(?!dry$)[udfrRnyvlxXiIBm]*[udfrRnyvlxXiIBmtsec]|.")
 _LATER_FLAG = re.compile(rf"\s[*`{_SINGLE}{_DOUBLE}{_INVISIBLE}]*{_FLAG_START}|\Z")
 _CODE = re.compile(rf"```(?:(?:ba|z)?sh\n|shell\n|console\n|text\n)?(.*?)```|`(.*?)`{_END}", re.S)
 _BOLD = re.compile(rf"\*\*([^*]+)\*\*{_END}|\*([^*\s][^*]*(?<=\S))\*{_END}")
-_PATTERN_FLAGS = ("-t", "--task-regex", "--exclude-dag")
+_IN_PATTERN = re.compile(r"(?:(?<![\w-])-[a-zA-Z]{0,3}t|task.regex|exclude.dag)(?:\s+|=)\S*$")
 # A quote inside a word (it's) is text. One that opens a word means that the first was never closed.
 _IN_SINGLE = re.compile(
     rf"""[{_SINGLE}]((?:'\\''|'"'"'|(?<=[^\s=])[{_SINGLE}](?!{_END})|[^{_SINGLE}])*+)[{_SINGLE}]{_END}"""
@@ -69,12 +69,12 @@ def plain(word: str) -> str:
 
 
 def unbolded(text: str) -> str:
-    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "*" else text
+    return text[1:-1] if re.fullmatch(r"\*[^*\s](?:.*\S)?\*", text) else text
 
 
 def quote(value: str) -> str:
     """The word that `words_of` and `plain` read back as `value`."""
-    if re.fullmatch(r"(?!-\D|-$|ー|\*[\d/*-])[\w.:+/*?@\[\]-]+", value) and folded(value) == value:
+    if re.fullmatch(r"(?!-\D|-$|[ー*])[\w.:+/*?@\[\]-]+", value) and folded(value) == value:
         return value
     value = re.sub(r"<(?=https?:|mailto:|tel:)", "&lt;", _ENTITY.sub(r"&amp;\1;", value))
     if not set(value) & set(_SINGLE):
@@ -116,11 +116,9 @@ def _unwrapped(text: str, previous: str) -> str | None:
     if not (bold := _BOLD.match(text)):
         return None
     if not bold[1]:
-        *before, last = bold[2].split()
-        globs = previous in _PATTERN_FLAGS or (before and before[-1] in _PATTERN_FLAGS)
-        if globs or last.startswith(tuple(f"{flag}=" for flag in _PATTERN_FLAGS)):
+        if _IN_PATTERN.search(f"{previous} {bold[2]}") or _IN_PATTERN.search(f"{previous} *"):
             return None
-        if not before and not last.startswith("/") and not _FLAG.match(last):
+        if len(bold[2].split()) == 1 and not bold[2].startswith("/") and not _FLAG.match(bold[2]):
             return None
     return (bold[1] or bold[2]) + text[bold.end() :]
 
@@ -162,6 +160,8 @@ def _word(text: str) -> tuple[str, str]:
         word = QUOTED + re.sub(rf"\\([\\{_DOUBLE}])", r"\1", match[1])
     elif match := _IN_BRACKETS.match(text):
         word = QUOTED + match[1]
+    elif re.match(r'\{\s*["“]', text) and (stray := conf.take(text, quotes="")):
+        return QUOTED + stray[0], stray[1]  # as one word, so that no refusal quotes a piece of it
     elif text.startswith(tuple(_SINGLE + _DOUBLE)):
         raise Refusal("A quote is not closed. Close it; inside quotes, use quotes of the other kind.")
     else:

@@ -36,7 +36,8 @@ def read_link(link: str) -> Request:
     if not (page := _DAG_PAGE.fullmatch(parts.path) or _QUERY_PAGE.fullmatch(parts.path)):
         raise _no_dag()
     path = {key: unquote(value) for key, value in page.groupdict().items() if value}
-    if not (dag := path.get("dag") or query.get("dag_id")) or not re.fullmatch(r"[\w.-]{1,250}", dag):
+    dag = path.get("dag") or query.get("dag_id", "")
+    if not re.fullmatch(r"[\w.-]{1,250}(?<!\.py)", dag):  # …/dags/sales.py is a link to source code
         raise _no_dag()
     task, index = path.get("task") or query.get("task_id"), path.get("index") or query.get("map_index")
     if task and index not in (None, "", "-1"):

@@ -120,7 +120,7 @@ OPTIONS: dict[Verb, tuple[Option, ...]] = {
         *_RUNS, *_DAGS,
         Option("in_pool", "--in-pool POOL", "only tasks in this pool", unbolded),
         Option("recursive", "--recursive", "then the DAGs that depend on it"),
-        Option("failed_since", "--failed-since 6h", "what failed that recently; needs no DAG or WHEN", _since),
+        Option("failed_since", "--failed-since 6h", "recent failures; needs no DAG or WHEN", _since),
         Option("failed_between", "--failed-between A..B", "what failed between two times"),
         *_PACE, _VERSION, *_WRITE, _LATEST_CODE,
         Option(IGNORED, "-x --exclude-subdags", "other DAGs are touched only with --recursive"),
@@ -145,8 +145,7 @@ OPTIONS: dict[Verb, tuple[Option, ...]] = {
         Option(IGNORED, "-x --donot-pickle", "no DAG is pickled"),
         Option(IGNORED, "--delay-on-limit SECONDS", "the next run starts when there is room"),
         Option(REFUSED, "--disable-retry", "Airflow's API cannot turn off a task's retries"),
-        Option(REFUSED, "--continue-on-failures", "a plan goes on past a failure, but holds when several runs "
-               "fail in a row"),
+        Option(REFUSED, "--continue-on-failures", "a plan always holds when several runs fail in a row"),
     ),
     Verb.MARK: (*_TASKS, *_RELATIVES, *_STATES, *_RUNS, *_DAGS, *_WRITE),
     Verb.TRIGGER: (

@@ -8,6 +8,7 @@ from bot.commands.arguments import Arguments, contradiction, read_arguments
 from bot.commands.canonical import echo_dates
 from bot.commands.checks import checked
 from bot.commands.cleanup import QUOTED, folded, literal, plain, unbolded, words_of
+from bot.commands.filling import with_alert, with_link
 from bot.commands.links import is_link, read_link
 from bot.commands.options import fields_of
 from bot.commands.pasted import read_pasted
@@ -53,15 +54,12 @@ def parse(text: str, command: str = "/rerun", about: Request | None = None) -> R
             f"{verb} does not take {values.shown(plain(arguments.places[0]))}. See {command} help {verb}."
         )
     undated = not (dates or request.when or request.failed_since)
-    if not named and undated and set(arguments.values) <= fields_of(Verb.FAILURES) and not request.tasks:
-        from_alert = (
-            about
-            and about.when
-            and not (request.dag or request.tags or request.owners or request.exclude_dags)
-        )
-        request = request if from_alert else replace(request, verb=Verb.FAILURES)
+    selects_nothing = undated and set(arguments.values) <= fields_of(Verb.FAILURES) and not request.tasks
+    means_the_alert = about and about.when and not request.dag and set(arguments.values) <= {"env"}
+    if not named and selects_nothing and not means_the_alert:
+        request = replace(request, verb=Verb.FAILURES)
     if about:
-        request = _filled(request, about, dated=not undated)
+        request = with_alert(request, about, dated=not undated)
     try:
         return _dated(request, dates, command)
     except Refusal as refusal:
@@ -89,8 +87,12 @@ def _help(verb: Verb | None, words: list[str]) -> Request:
 
 
 def _draft(verb: Verb, arguments: Arguments) -> tuple[Request, dict[str, str]]:
-    """The request but for its dates, and their text by field. Takes from `places` what the verb has use for."""
+    """The request but for its dates, and their text by field. Takes the places that it uses."""
     places, given = arguments.places, dict(arguments.values)
+    if any(re.match(r"""\s*\{\s*["“']""", plain(word)) for word in places):
+        raise Refusal(
+            "There is JSON with no option before it. In a trigger or backfill, put it after --conf."
+        )
     dag, start, end = given.pop("dag", None), given.pop("start", None), given.pop("end", None)
     dates = {"failed_between": tidied(given.pop("failed_between"))} if "failed_between" in given else {}
     when = tuple(map(RunId, given.pop("run_ids", ())))
@@ -103,7 +105,7 @@ def _draft(verb: Verb, arguments: Arguments) -> tuple[Request, dict[str, str]]:
     if dag is None and places and verb not in UNNAMED:
         if is_link(link := unbolded(literal(places[0]))) and not request.dag_regex:
             del places[0]
-            request = _linked(request, read_link(link), dated=bool(places or start or end or when))
+            request = with_link(request, read_link(link), dated=bool(places or start or end or when))
         elif request.dag_regex or verb not in DATED or not _starts_with_when(places):
             dag = plain(places.pop(0))
     if dag is not None:
@@ -143,13 +145,10 @@ def _mark(word: str) -> State:
 
 
 def _starts_with_when(places: list[str]) -> bool:
-    if re.fullmatch(
-        rf"{QUOTED}[\w.*?\[\]!-]+|\*.*", places[0]
-    ):  # quotes make it a DAG, whatever it is called
+    # Quotes make a word a DAG whatever it is called, and so does a glob's star.
+    if re.fullmatch(rf"{QUOTED}[\w.*?\[\]!-]+|\*.*", places[0]):
         return False
-    return is_when(plain(places[0])) or (
-        places[0] in ("last", "past") and is_when(" ".join(map(plain, places)))
-    )
+    return is_when(" ".join(map(plain, places if places[0] in ("last", "past") else places[:1])))
 
 
 def _between(verb: Verb, start: str | None, end: str | None) -> str:
@@ -159,44 +158,6 @@ def _between(verb: Verb, start: str | None, end: str | None) -> str:
     if verb in (Verb.BACKFILL, Verb.TRIGGER) and not (start and end):
         return first or last
     return f"{first} .. {last}".strip()
-
-
-def _linked(request: Request, link: Request, dated: bool) -> Request:
-    """A link stands for the DAG, and for as much of its run, task and try as the verb can use."""
-    verb = request.verb
-    request = replace(request, dag=link.dag, link_base=link.link_base)
-    if link.when and verb in DATED and verb is not Verb.TRIGGER:
-        if dated:
-            raise Refusal(
-                f"The link already names a run. Send it without dates, or type {link.dag} and the dates."
-            )
-        request = replace(request, when=link.when)
-    if link.tasks and "tasks" in fields_of(verb):
-        if request.tasks or request.task_regex:
-            remark = f"The link's task, {link.tasks[0]}, gives way to the tasks that were typed."
-            return replace(request, remarks=(*request.remarks, remark))
-        request = replace(request, tasks=link.tasks)
-    return (
-        replace(request, try_number=request.try_number or link.try_number) if verb is Verb.LOGS else request
-    )
-
-
-def _filled(request: Request, about: Request, dated: bool) -> Request:
-    elsewhere = (
-        request.tags or request.owners or request.dag_regex or request.link_base or request.failed_since
-    )
-    if request.verb in UNNAMED or elsewhere or request.dag not in (None, about.dag):
-        return request
-    request = replace(request, dag=about.dag, env=request.env or about.env, link_base=about.link_base)
-    if not dated and request.verb in DATED and request.verb not in (Verb.TRIGGER, Verb.SCHEDULE):
-        request = replace(request, when=about.when)
-    if request.tasks or request.task_regex or request.only_failed or request.only_running or request.states:
-        return request
-    if about.tasks and (request.verb in (Verb.LOGS, Verb.MARK) or request.upstream or request.downstream):
-        return replace(request, tasks=about.tasks)
-    if request.verb is Verb.CLEAR and not dated and not request.from_failed:
-        return replace(request, only_failed=True)
-    return request
 
 
 def _dated(request: Request, dates: dict[str, str], command: str) -> Request:

@@ -76,7 +76,7 @@ def _composer(words: list[str]) -> Pasted:
             rest.append(word)
     if rest[:2] != ["environments", "run"] or len(rest) < 4:
         raise Refusal(
-            "Of gcloud, only this form works: gcloud composer environments run ENV tasks clear -- DAG and dates."
+            "Of gcloud, only one form works: gcloud composer environments run ENV, then an Airflow command."
         )
     remarks = [
         f"Ignored {flag}: the environment's name chooses the Airflow." for flag in dict.fromkeys(ignored)
