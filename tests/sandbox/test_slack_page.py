@@ -10,6 +10,8 @@ from bot.sandbox.slack import AirflowLink, Story
 from bot.slack.manifest import SHORTCUT
 from tests.support.slack import bolt_app, over_socket, strict_slack, web_client
 
+pytest_plugins = ["tests.support.browser"]
+
 EXAMPLE = "/rerun backfill_test 2024-06-01..2024-06-02 --only-failed"
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
