@@ -7,13 +7,14 @@ from typing import Any
 
 import click
 
-from bot.commands.cleanup import QUOTED, literal, plain
+from bot.commands.cleanup import QUOTED, folded, literal, plain
 from bot.commands.options import IGNORED, OPTIONS, REFUSED, Option, listed
 from bot.commands.values import shown
 from bot.model.names import did_you_mean, some
 from bot.model.request import Refusal, Verb
 
 _FLAG = re.compile(r"--?[A-Za-z]")
+_DATE_GOES_ON = re.compile(r"\n(?:\d\d?:\d\d|\.\.|[~〜]|(?:-|to)$)|(?:\.\.|[~〜]| -| to)\n\d")
 _OPPOSITES = (
     ("--dry-run", "--no-dry-run"),
     ("--only-failed", "--no-only-failed"),
@@ -29,6 +30,7 @@ class Arguments:
 
 
 def read_arguments(verb: Verb, words: list[str], command: str) -> Arguments:
+    words = _with_whole_dates(verb, words)
     # The offset in `02:00 -05:00` is no option.
     words = [
         QUOTED + word if word.startswith("-") and word != "-" and not _FLAG.match(word) else word
@@ -60,6 +62,20 @@ def read_arguments(verb: Verb, words: list[str], command: str) -> Arguments:
 
 def contradiction(*flags: str) -> Refusal:
     return Refusal(f"{some(flags)} contradict each other. Keep one of them.")
+
+
+def _with_whole_dates(verb: Verb, words: list[str]) -> list[str]:
+    """`-s 2024-06-01 02:00` and `--failed-between 02:00 ~ 03:30` need no quotes."""
+    dated = [option for option in OPTIONS[verb] if option.field in ("start", "end", "failed_between")]
+    flags = {flag for option in dated for flag in option.flags}
+    joined: list[str] = []
+    for word in words:
+        in_date = len(joined) > 1 and joined[-2] in flags and not _FLAG.match(word)
+        if in_date and _DATE_GOES_ON.search(f"{folded(joined[-1])}\n{folded(word)}"):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 @cache

@@ -1,7 +1,7 @@
 """A request as the text that parses back to it."""
 
 from datetime import timedelta
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from bot.commands import conf
 from bot.commands.cleanup import quote
@@ -22,7 +22,11 @@ def echo(request: Request) -> str:
         looks_dated = not dag.startswith("*") and (is_when(dag) or dag in ("last", "past"))
         words.append(f"'{dag}'" if looks_dated and quote(dag) == dag else quote(dag))
     words.append(_when(request))
-    for option in OPTIONS[request.verb]:
+    # Other verbs' options too, so that a request built in code is never shown as less than it is.
+    options: dict[str, Option] = {}
+    for option in chain(OPTIONS[request.verb], *OPTIONS.values()):
+        options.setdefault(option.field, option)
+    for option in options.values():
         if option.field != "dag" and (value := getattr(request, option.field, None)):
             words += _option(option, value)
     return " ".join(word for word in words if word)
@@ -35,7 +39,7 @@ def echo_dates(request: Request) -> str:
 
 def _when(request: Request) -> str:
     # To keep the order, every run id after one that needs --run-id is given that way too.
-    bare = list(takewhile(lambda item: not isinstance(item, RunId) or _is_bare(item), request.when))
+    bare = list(takewhile(lambda item: not isinstance(item, RunId) or _is_bare(item, request), request.when))
     rest = request.when[len(bare) :]
     items = ",".join(_item(item) for item in (*bare, *(item for item in rest if not isinstance(item, RunId))))
     return " ".join(
@@ -43,8 +47,8 @@ def _when(request: Request) -> str:
     ).strip()
 
 
-def _is_bare(item: RunId) -> bool:
-    return bool(RUN_ID.fullmatch(item.run_id)) and item.run_id.isascii() and ":" in item.run_id
+def _is_bare(item: RunId, request: Request) -> bool:
+    return bool(RUN_ID.fullmatch(item.run_id) and (request.dag or is_when(item.run_id)))
 
 
 def _option(option: Option, value: object) -> list[str]:

@@ -12,6 +12,11 @@ YEARS = range(1970, 3000)
 
 DATE = r"\d{4}-\d\d?-\d\d?"
 TIME = r"(\d\d?):(\d\d)(?::(\d\d)(\.\d{1,6})?)? ?([a-z]*(?:[+-][\d:]+)?)"
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+MONTH = f"(?:{'|'.join(f'{name}|{name[:3]}' for name in _MONTHS)})"
 _NAMED_DAYS = {
     **dict.fromkeys(("today", "今日", "本日", "오늘"), 0),
     **dict.fromkeys(("yesterday", "昨日", "어제"), 1),
@@ -40,6 +45,10 @@ _RESPELLINGS = (
 
 def respelt(text: str) -> str:
     """With every year-first date as 2024-6-1. The text is folded and in lower case."""
+    if named := re.match(rf"(?:(\d\d?) )?({MONTH}) (?:(\d\d?) )?(\d{{4}})", text.strip()):
+        before, name, after, year = named.groups()
+        month = next(number for number, each in enumerate(_MONTHS, 1) if each.startswith(name))
+        text = "-".join(filter(None, (year, str(month), before, after))) + text.strip()[named.end() :]
     for pattern, replacement in _RESPELLINGS:
         text = re.sub(pattern, replacement, text)
     return " ".join(text.split())

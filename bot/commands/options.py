@@ -99,7 +99,7 @@ _CONF = Option("conf", "-c --conf JSON", "the conf of new runs", conf.read, also
 _VERSION = Option("original_version", "--original-version", "use the code that each run first had",
                   also="--no-run-on-latest-version")
 _ENV = Option("env", "--env NAME", "which Airflow, if not the first", unbolded)
-_REASON = Option("reason", "--reason TEXT", "why, for the record")
+_REASON = Option("reason", "--reason TEXT", "why, for the record", lambda text: text.replace("\u00a0", " "))
 _WRITE = (
     _ENV,
     _REASON,

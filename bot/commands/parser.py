@@ -1,6 +1,7 @@
 """Text to Request: the verb, the DAG and WHEN."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from bot.commands import values
@@ -49,10 +50,9 @@ def parse(text: str, command: str = "/rerun", about: Request | None = None) -> R
                 "stops at the day's first instant."
             )
     request, dates = _draft(verb, arguments)
-    if arguments.places:
-        raise Refusal(
-            f"{verb} does not take {values.shown(plain(arguments.places[0]))}. See {command} help {verb}."
-        )
+    typed = arguments.places
+    if typed and verb not in DATED:
+        raise Refusal(f"{verb} does not take {values.shown(plain(typed[0]))}. See {command} help {verb}.")
     undated = not (dates or request.when or request.failed_since)
     selects_nothing = undated and set(arguments.values) <= fields_of(Verb.FAILURES) and not request.tasks
     means_the_alert = about and about.when and not request.dag and set(arguments.values) <= {"env"}
@@ -63,15 +63,29 @@ def parse(text: str, command: str = "/rerun", about: Request | None = None) -> R
     try:
         return _dated(request, dates, command)
     except Refusal as refusal:
-        # In `backfil sales 2024-06-01` the fault is in the first word, not in the date.
-        if not named and request.dag and re.match(r"[a-z]\w* \S", dates.get("when", "")):
-            raise Refusal(refusal.message + did_you_mean(request.dag, Verb), *refusal.offers) from None
-        raise
+        if refusal.offers or not re.match(r"[a-z]", dates.get("when", "")):
+            raise
+        # The words are no date. In `backfil sales 2024-06-01` the fault is in the first one.
+        hint = did_you_mean(request.dag, Verb) if not named and request.dag and len(request.dag) > 3 else ""
+        raise Refusal(refusal.message + hint, *_as_run_id(request, typed, dates, command)) from None
+
+
+def _as_run_id(request: Request, typed: list[str], dates: dict[str, str], command: str) -> list[Offer]:
+    """A lone word that is no date may be a run's own id. Only the requester can say so."""
+    if len(typed) == 1 and "run_ids" in fields_of(request.verb) and request.verb is not Verb.TRIGGER:
+        with suppress(Refusal):
+            others = {field: text for field, text in dates.items() if field != "when"}
+            by_id = replace(request, when=tuple(dict.fromkeys((RunId(literal(typed[0])), *request.when))))
+            return [Offer("It is a run id", _dated(by_id, others, command))]
+    return []
 
 
 def _verb(words: list[str]) -> tuple[Verb | None, list[str]]:
     at = 2 if words[:1] == ["--env"] else 1 if words and words[0].startswith("--env=") else 0
-    verb = VERBS.get(folded(words[at]).lower()) if words[at:] else None
+    first, second = [*words[at : at + 2], "", ""][:2]
+    # Before a DAG, *backfill* is a bold verb. Before a date it is a glob.
+    before_dag = second[:1].isalpha() and not _starts_with_when(words[at + 1 :])
+    verb = VERBS.get(folded(unbolded(first) if before_dag else first).lower())
     return verb, (words[:at] + words[at + 1 :] if verb else words)
 
 
@@ -87,7 +101,7 @@ def _help(verb: Verb | None, words: list[str]) -> Request:
 
 
 def _draft(verb: Verb, arguments: Arguments) -> tuple[Request, dict[str, str]]:
-    """The request but for its dates, and their text by field. Takes the places that it uses."""
+    """The request but for its dates, and their text by field. Leaves only WHEN in `places`."""
     places, given = arguments.places, dict(arguments.values)
     if any(re.match(r"""\s*\{\s*["“']""", plain(word)) for word in places):
         raise Refusal(
@@ -115,14 +129,12 @@ def _draft(verb: Verb, arguments: Arguments) -> tuple[Request, dict[str, str]]:
 
     if places and (start or end):
         raise Refusal(
-            f"{values.shown(plain(places[0]))} is left over beside the date options. Give dates in one way, "
-            'and put one with a space in quotes: "2024-06-01 02:00".'
+            f"{values.shown(plain(places[0]))} is left over beside the date options. Give dates in one way."
         )
     if start or end:
         dates["when"] = _between(verb, start, end)
     elif places and verb in DATED:
         dates["when"] = tidied(" ".join(map(plain, places)))
-        places.clear()
     return request, dates
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import re2
 
-from bot.commands.cleanup import unbolded
+from bot.commands.cleanup import QUOTED, unbolded
 from bot.model.dag import State
 from bot.model.names import did_you_mean
 from bot.model.request import Refusal, TaskName
@@ -36,6 +36,7 @@ _TASK = re.compile(r"([\w.-]{1,250})(?:\[([0-9]{1,9})\])?")
 
 def shown(text: str) -> str:
     """Typed text for a refusal: short, and cut before anything that may be a stray conf."""
+    text = text.replace(QUOTED, "")
     visible = re.split(r"""(?<=\{)\s*\\?["“”'‘’]""", text, maxsplit=1)[0][:80]
     return f'"{visible}"' if visible == text else f'"{visible}…"'
 

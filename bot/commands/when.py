@@ -14,7 +14,7 @@ from bot.model.when import Day, DaysAgo, Instant, Latest, Month, Point, Recent, 
 
 # Airflow's own kinds of run id. Any other needs --run-id, since it could be anything.
 RUN_ID = re.compile(
-    r"(?:scheduled|manual|backfill|[a-z]+_triggered)__[\w.:+~-]+|\w+__\d{4}-\d\d-\d\dT[\w.:+-]+"
+    r"(?:scheduled|manual|backfill|[a-z]+_triggered)__[\w.:+~-]+|\w+__\d{4}-\d\d-\d\dT[\w.:+-]+", re.ASCII
 )
 
 _TO = re.compile(
@@ -50,6 +50,7 @@ def tidied(text: str) -> str:
     text = re.sub(r"(__\d{4}-\S+T[\d:.]+) (\d\d:\d\d)", r"\1+\2", " ".join(text.split()))
     # Airflow's pages put a comma between a day and its time.
     text = re.sub(r"(?<=\d), ?(?=\d\d?:\d\d)", " ", text)
+    text = re.sub(rf"(?i)(\b{dates.MONTH} \d\d?), ?(?=\d{{4}})", r"\1 ", text)
     items = (unbolded(item.strip()) for item in re.split("[,，、]", text))
     return ", ".join(item if RUN_ID.fullmatch(item) else _tidied_dates(item) for item in items)
 

@@ -52,6 +52,7 @@ def test_each_when_has_one_meaning(text, when):
         ("*sales* latest", Request(Verb.CLEAR, "*sales*", (Latest(),))),
         ("*_eu latest -t load.*", Request(Verb.CLEAR, "*_eu", (Latest(),), task_regex="load.*")),
         ("*_eu latest —exclude-dag a*", Request(Verb.CLEAR, "*_eu", (Latest(),), exclude_dags=("a*",))),
+        ("*backfill* latest", Request(Verb.CLEAR, "*backfill*", (Latest(),))),
         ("clear status latest", Request(Verb.CLEAR, "status", (Latest(),))),
         ("airflow latest", Request(Verb.CLEAR, "airflow", (Latest(),))),
         ("'latest' latest", Request(Verb.CLEAR, "latest", (Latest(),))),
@@ -105,6 +106,8 @@ SPELLINGS = {
         "--only_failed sales 2024-6-1 - 2024-6-2",
         "sales 2024-06-01 — 2024-06-02 -f -f",
         "sales from 2024/06/01 to 2024/06/02 -f",
+        "sales 1 Jun 2024 - June 2, 2024 -f",
+        "*clear* sales 2024-06-01..2024-06-02 -f",
         "sales 20240601..20240602 -f",
         "sales 2024-06-01..02 -f",
         "sales 2024. 6. 1. ~ 2024. 6. 2. -f",
@@ -131,6 +134,9 @@ SPELLINGS = {
         "d 2024年6月1日 12時20分 JST",
     ],
     "d 2024-06-01T02:00+09:00..2024-06-01T03:30+09:00": ["d 2024-06-01T02:00+09:00..03:30"],
+    "d 2024-06-01T02:00..": ["d -s 2024-06-01 02:00", "-s 2024-06-01 02:00 d"],
+    "d --failed-between 2024-06-01T02:00..03:30": ["--failed-between 2024-06-01 02:00 ~ 2024-06-01 03:30 d"],
+    "d latest --reason 'a b'": ["d latest --reason a\u00a0b"],
     "d ..2024-06-01": ["d 2024年6月1日まで"],
     "d yesterday": ["d Yesterday", "d 昨日", "d 어제", "d 1 day ago"],
     "d 3d": ["d last 3 days", "d 72h"],
@@ -221,3 +227,7 @@ def test_ignored_flags_and_a_pasted_end_date_are_remarked_on():
 
 def test_the_echo_of_a_clean_command_is_that_command():
     assert echo(parse(HEADLINE)) == HEADLINE
+
+
+def test_the_echo_hides_no_option_even_of_another_verb():
+    assert echo(Request(Verb.PAUSE, "d", trial=True)) == "pause d --trial"

@@ -98,7 +98,9 @@ def test_no_option_is_dropped(verb, data):
 
 names = st.from_regex(r"[\w.-]{1,6}", fullmatch=True).filter(lambda name: name != "-")
 free_text = st.text(
-    st.sampled_from("'\"“”‘’`*\\-—=&;<> \n") | st.characters(exclude_categories=["C"]), min_size=1
+    st.sampled_from("'\"“”‘’`*\\-—=&;<> \n")
+    | st.characters(exclude_categories=["C"], exclude_characters="\u00a0"),
+    min_size=1,
 ).filter(str.strip)
 offsets = st.none() | st.integers(-48, 56).map(lambda quarters: timezone(timedelta(minutes=15 * quarters)))
 points = st.one_of(

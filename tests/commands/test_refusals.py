@@ -145,5 +145,9 @@ def test_no_refusal_quotes_a_conf_value(text):
     assert "271828" not in refusal.message + repr(refusal.__context__) + repr(refusal.offers)
 
 
+def test_a_word_that_is_no_date_is_offered_as_a_run_id():
+    assert [offer.request for offer in refusal_of("d Rc--1 -f").offers] == [parse("d --run-id Rc--1 -f")]
+
+
 def test_an_echo_with_hidden_conf_values_cannot_be_run():
     assert "typed again" in refusal_of(echo(parse('trigger d --conf {"pin": 1}'))).message
