@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 import urllib3
@@ -222,11 +223,17 @@ def test_many_runs_are_counted_rather_than_read(world, adapter):
     assert adapter.has_one_each(world["wide"], WIDE_RUNS, WIDE_TASKS)
 
 
-def test_marks_set_the_state_and_note_of_exactly_those_tasks_in_order(world, adapter):
-    world.create("held", "marked", 3)
-    tasks = world.tasks("held", "marked")
+@pytest.mark.parametrize("passing_for", [None, pytest.param("3.0.6", marks=pytest.mark.airflow(major=3))])
+def test_marks_set_the_state_and_note_of_exactly_those_tasks_in_order(
+    world, adapter, log_in, stand_in, passing_for
+):
+    if passing_for:
+        adapter = log_in(BOT, url=stand_in(reporting(passing_for, partial(forward, world.server.url))).url)
+    run_id = f"marked+{passing_for}"
+    world.create("held", run_id, 4 if passing_for else 3)
+    tasks = world.tasks("held", run_id)
     adapter.mark([tasks["second"], tasks["first"], tasks["part[1]"]], State.FAILED, note="why")
-    after = {name: (task.state, task.note) for name, task in world.tasks("held", "marked").items()}
+    after = {name: (task.state, task.note) for name, task in world.tasks("held", run_id).items()}
     assert after == {
         "first": (State.FAILED, "why"),
         "second": (State.NONE, "why"),  # marking `first` cleared it again, so it was marked before
