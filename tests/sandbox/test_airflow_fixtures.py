@@ -153,7 +153,8 @@ def test_a_change_is_deployed_when_it_returns(airflow):
 
     assert {each["task_id"] for each in airflow.rest("GET", f"/dags/{dag}/tasks")["tasks"]} == {"a", "new"}
     details = airflow.rest("GET", f"/dags/{dag}/details")
-    assert (details["owners"], details["doc_md"], list(details["params"])) == (["ops"], "Read me", ["n"])
+    assert (details["doc_md"], list(details["params"])) == ("Read me", ["n"])
+    assert airflow.rest("GET", f"/dags/{dag}")["owners"] == ["ops"]  # 2.11's details name no owner
 
 
 def test_a_dag_that_airflow_cannot_import_fails_with_the_cause(airflow):

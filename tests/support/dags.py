@@ -155,7 +155,9 @@ class DagHandle:
         tasks = "FROM task_instance_note n"
         if self.server.major == 3:
             tasks += " JOIN task_instance t ON t.id = n.ti_id"
-        notes = f"SELECT content {runs} WHERE dag_id = %(id)s UNION ALL SELECT content {tasks} WHERE dag_id = %(id)s"
+        notes = " UNION ALL ".join(
+            f"SELECT content {source} WHERE dag_id = %(id)s" for source in (runs, tasks)
+        )
         runs = self.runs()
         labels = {row["run_id"]: label for label, row in runs.items()}
         return {
@@ -174,7 +176,8 @@ class DagHandle:
     def wait_until_idle(self, seconds=120):
         """Until no run is queued or running, and no task is either."""
         query = """SELECT 1 FROM dag_run WHERE dag_id = %(id)s AND state IN ('queued', 'running')
-                   UNION SELECT 1 FROM task_instance WHERE dag_id = %(id)s AND state IN ('queued', 'running')"""
+                   UNION
+                   SELECT 1 FROM task_instance WHERE dag_id = %(id)s AND state IN ('queued', 'running')"""
         self._wait("to be idle", lambda: not self.server.sql(query, {"id": self.id}), seconds)
 
     def wait_until_started(self, task, label=None, seconds=120):

@@ -89,7 +89,7 @@ class LocalAirflow:
 
 
 def _unwind_on_sigterm(stack: ExitStack) -> None:
-    """By default SIGTERM ends Python without leaving any `with` block, so the database's folder would stay."""
+    """SIGTERM would end Python inside the `with` block, and leave the database's files behind."""
     is_main = threading.current_thread() is threading.main_thread()
     if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

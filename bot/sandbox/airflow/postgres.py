@@ -12,7 +12,7 @@ import psycopg
 from psycopg import sql
 
 from bot.sandbox.airflow.cache import Progress, cached, install_from_conda_forge, silent
-from bot.sandbox.airflow.process import HOST, Process, free_port, run, wait_for
+from bot.sandbox.airflow.process import HOST, Command, Process, free_port, run, wait_for
 
 VERSION = "16"
 SETTINGS = {
@@ -52,7 +52,8 @@ class LocalPostgres:
 
     def start(self) -> None:
         options = [f"--{name}={value}" for name, value in SETTINGS.items()]
-        command = [self._program("postgres"), "-D", self._folder / "data", f"--port={self.port}", *options]
+        options += ["-D", str(self._folder / "data"), f"--port={self.port}"]
+        command: Command = [self._program("postgres"), *options]
         self._process = Process("PostgreSQL", command, self._folder / "log", {}, self._user)
         wait_for("PostgreSQL", self._answers)
 

@@ -125,7 +125,8 @@ class AirflowServer:
 
     def _parsed(self, dag_ids: Collection[str]) -> dict[str, datetime]:
         rows = self.sql(
-            "SELECT dag_id, last_parsed_time FROM dag JOIN serialized_dag USING (dag_id) WHERE dag_id = ANY(%s)",
+            """SELECT dag_id, last_parsed_time FROM dag JOIN serialized_dag USING (dag_id)
+               WHERE dag_id = ANY(%s)""",
             [list(dag_ids)],
         )
         return {row["dag_id"]: row["last_parsed_time"] for row in rows}
