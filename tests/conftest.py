@@ -21,7 +21,7 @@ from tests.support.servers import Servers
 
 pytest_plugins = [
     f"tests.support.{name}"
-    for name in ("slack", "bot")
+    for name in ("slack", "bot", "core")
     if Path(__file__).with_name("support").joinpath(f"{name}.py").exists()
 ]
 

@@ -34,7 +34,7 @@ USAGE: dict[Verb, tuple[str, str, tuple[str, ...]]] = {
     Verb.UNPAUSE: (
         "unpause DAG",
         "Unpause a DAG. The card counts the runs that this starts.",
-        ("unpause sales", "unpause sales --skip-catchup"),
+        ("unpause sales",),
     ),
     Verb.FAILURES: ("[DAG]", "List recent failures, each with a Rerun button.", ("sales", "--tag finance")),
     Verb.STATUS: ("status DAG [WHEN]", "Show the state of each task.", ("status sales 3d",)),

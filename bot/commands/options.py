@@ -157,7 +157,7 @@ OPTIONS: dict[Verb, tuple[Option, ...]] = {
     ),
     Verb.PAUSE: (*_DAGS, *_WRITE),
     Verb.UNPAUSE: (
-        Option("skip_catchup", "--skip-catchup", "do not run the dates missed while paused"), *_DAGS, *_WRITE,
+        *_DAGS, *_WRITE,
     ),
     Verb.FAILURES: (*_DAGS, _ENV),
     Verb.STATUS: (_RUN_ID, _TZ, _ENV),

@@ -25,7 +25,6 @@ class Evidence:
     run_was_active: bool = False
     notes_tasks: bool = False  # the note goes on the tasks, since no person has left one there
     last_backfill: int = 0  # any with a higher id came after
-    has_placeholders: bool = False
 
 
 @dataclass(frozen=True)

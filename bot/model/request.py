@@ -85,7 +85,6 @@ class Request:
 
     mark_as: State | None = None  # mark
     try_number: int | None = None  # logs
-    skip_catchup: bool = False  # unpause
     topic: Verb | None = None  # help
 
     # How it was typed. Not part of what was asked, so not compared.

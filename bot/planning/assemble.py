@@ -34,7 +34,7 @@ def assemble(
     refuse_past(limits.RUNS, len(runs), "runs")
     refuse_past(limits.TASK_INSTANCES, sum(len(run.tasks) for run in runs), "task instances")
     for draft in drafts:
-        say_what_starts_elsewhere(draft, [link.target for link in links])
+        say_what_starts_elsewhere(draft)
     remarks = (Notice(Concern.NOTE, remark) for remark in request.remarks)
     said = [
         *of_tasks(request, steps),

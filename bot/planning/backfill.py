@@ -73,7 +73,7 @@ def _complete(draft: Draft, selection: Selection, view: RunView) -> str:
     if view.is_active:
         return "it is running"
     keys = selection.keys(view)
-    if not keys and not view.rows:
+    if not view.is_sparse and not view.rows:
         text = "The run of {} has no tasks, so it did nothing. Delete it in Airflow, then backfill again."
         draft.say(Concern.LEFT_OUT, text, about=[draft.date(run.date)])
         return "it has no tasks"

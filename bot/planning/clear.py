@@ -7,8 +7,9 @@ from bot.model.dag import ACTIVE, FAILED, Key, State, label
 from bot.model.names import some
 from bot.model.plan import Concern, Kind, PlannedRun, Step
 from bot.model.request import Offer, Refusal, Request, TaskName, Verb
-from bot.planning.effects import of_clear
-from bot.planning.obstacles import can_restart, needs_companion, obstacle_at
+from bot.model.when import RunId
+from bot.planning.effects import of_clear, swept_along
+from bot.planning.obstacles import about_dag, can_restart, needs_companion, obstacle_at
 from bot.planning.select import Selection, in_order, names_tasks, spread, states_of
 from bot.planning.subject import Draft, Subject
 from bot.planning.view import RunView
@@ -98,20 +99,19 @@ def _refuse_inexact(subject: Subject, view: RunView, planned: PlannedRun) -> Non
     request, version = subject.request, subject.abilities.version
     cleared = {task.key for task in planned.tasks if task.is_cleared}
     if not subject.abilities.clears_running and any(view.state(key) in ACTIVE for key in cleared):
+        mark = replace(about_dag(subject, Verb.MARK), when=(RunId(view.run.run_id),), mark_as=State.FAILED)
+        busy = sorted({key[0] for key in cleared if view.state(key) in ACTIVE})
+        mark = replace(mark, tasks=tuple(map(TaskName, busy)), states=tuple(sorted(states_of(request) or ())))
         raise Refusal(
             f"Airflow {version} does not restart a task that is cleared while it is at work. "
             "Mark it failed, then rerun it.",
-            Offer("Mark it failed", replace(request, verb=Verb.MARK, mark_as=State.FAILED, trial=False)),
+            Offer("Mark it failed", mark),
         )
-    if subject.abilities.clears_one_index:
-        return
-    siblings = {key for task in {task for task, _ in cleared} for key in view.keys(task)}
-    others = {key for key in siblings - cleared if view.state(key) is not State.NONE}
-    are_the_failed = all((view.state(key) in FAILED) == (key in cleared) for key in siblings)
-    if others and not are_the_failed:
+    if others := swept_along(view, cleared, subject.abilities):
         names = sorted({task for task, _ in others})
         raise Refusal(
-            f"Airflow {version} can clear all of a mapped task's indexes, or all its failed ones, and nothing "
+            f"Airflow {version} can clear all of a mapped task's indexes, or all its "
+            "failed ones, and nothing "
             f"in between. This would also rerun {some(map(label, in_order(view.graph, others)))}.",
             *_wider(request, names, {task for task, _ in cleared}),
         )

@@ -65,10 +65,10 @@ def _with_upstream(request: Request) -> tuple[Offer, ...]:
     return ()
 
 
-def say_what_starts_elsewhere(draft: Draft, followed: Sequence[str]) -> None:
-    """`followed`: the DAGs that the plan reruns too."""
+def say_what_starts_elsewhere(draft: Draft) -> None:
     subject = draft.subject
     tasks = [task for step in draft.steps for run in step.runs for task in run.tasks if task.may_run]
+    may_leave_stale = not subject.request.recursive and any(task.state is State.SUCCESS for task in tasks)
     for link in subject.links:
         runs = [task for task in tasks if task.task_id == link.task_id]
         source, target = link.task_id, link.target
@@ -81,11 +81,10 @@ def say_what_starts_elsewhere(draft: Draft, followed: Sequence[str]) -> None:
                 text += " It has triggered before, so it may start nothing, fail, or redo that whole run."
             look = Offer(f"Look at {target}", replace(about_dag(subject, Verb.STATUS), dag=target))
             draft.say(Concern.STARTS_ELSEWHERE, text, look)
-        elif link.kind in {LinkKind.MARKER, LinkKind.FEEDS} and tasks and target not in followed:
-            if any(task.state is State.SUCCESS for task in tasks) and not subject.request.recursive:
-                text = f"{subject.dag.dag_id} feeds {{}}, which stays as it is."
-                too = Offer("Rerun what it feeds too", replace(subject.request, recursive=True))
-                draft.say(Concern.LEFT_OUT, text, too, about=[target])
+        elif link.kind in {LinkKind.MARKER, LinkKind.FEEDS} and may_leave_stale:
+            too = Offer("Rerun what it feeds too", replace(subject.request, recursive=True))
+            text = f"{subject.dag.dag_id} feeds {{}}, which stays as it is."
+            draft.say(Concern.LEFT_OUT, text, *[too] * (subject.request.verb is Verb.CLEAR), about=[target])
     known = {link.task_id for link in subject.links if link.kind is LinkKind.TRIGGER}
     triggers = {name for name, task in subject.graph.tasks.items() if "TriggerDagRun" in task.operator}
     if unknown := sorted((triggers - known).intersection(task.task_id for task in tasks)):

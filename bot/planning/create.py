@@ -45,8 +45,10 @@ def _for_companion(subject: Subject, tasks: tuple[PlannedTask, ...]) -> tuple[Pl
     before = subject.graph.above(names)
     if before - names and before & names:
         raise Refusal(
-            f"To leave out {some(sorted(before - names))}, Airflow 2's backfill must ignore all dependencies, "
-            "and would run the chosen tasks in any order. Backfill them one at a time, or with their upstream."
+            f"To leave out {some(sorted(before - names))}, Airflow 2's backfill must "
+            "ignore all dependencies, "
+            "and would run the chosen tasks in any order. Backfill them one at a time, or "
+            "with their upstream."
         )
     return given
 
@@ -111,5 +113,6 @@ def _means(subject: Subject, tick: Tick) -> Kind:
     )
     raise Refusal(
         f"The REST API of Airflow {abilities.version} {why}, so the bot cannot backfill "
-        f"{subject.zone.date_of(date)}. This works: airflow dags backfill {span} {dag.dag_id}. {COMPANION_HINT}"
+        f"{subject.zone.date_of(date)}. This works: airflow dags backfill {span} "
+        f"{dag.dag_id}. {COMPANION_HINT}"
     )

@@ -83,7 +83,7 @@ def failure_window(request: Request, zone: tzinfo, now: datetime) -> Window | No
 
 
 def refuse_unclear(request: Request, zone: tzinfo, now: datetime) -> None:
-    """What only a zone can show: a time that the clocks pass twice, and a range that ends before it starts."""
+    """What only a zone can show: a time that the clocks pass twice, and a range that is reversed."""
     for point in points(request.when):
         if isinstance(point, Instant) and point.at.tzinfo is None:
             one, other = (point.at.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))

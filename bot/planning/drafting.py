@@ -43,7 +43,8 @@ def _refuse_what_cannot_be_honoured(subject: Subject) -> None:
     request, dag = subject.request, subject.dag
     if dag.is_stale and request.verb is not Verb.PAUSE:
         raise Refusal(
-            f"The file of {dag.dag_id} is gone or no longer imports, so Airflow would run nothing. Mend it first."
+            f"The file of {dag.dag_id} is gone or no longer imports, so Airflow would run "
+            "nothing. Mend it first."
         )
     if request.pool is not None:
         raise Refusal(
@@ -109,10 +110,12 @@ def say_what_was_found(draft: Draft) -> None:
     subject = draft.subject
     if draft.steps or not subject.views or draft.left:
         return
-    states = Counter(
-        row.state for view in subject.views for task in subject.graph.tasks for row in view.of(task).values()
-    )
-    found = some((f"{count:,} {state.words}" for state, count in states.most_common()), 6) or "none"
+    states = Counter(row.state for view in subject.views for row in view)
+    counts = [f"{count:,} {state.words}" for state, count in states.most_common()]
+    if any(view.is_sparse for view in subject.views):
+        counts = [each for each in counts if not each.endswith(State.SUCCESS)]
+        counts.append("the rest success" if counts else "all success")
+    found = some(counts, 6) or "none"
     has_failures = any(state in FAILED for state in states)
     is_about_failures = subject.request.from_failed or states_of(subject.request) == FAILED
     start = "Nothing failed" if is_about_failures and not has_failures else "No task is left to select"

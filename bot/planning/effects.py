@@ -1,7 +1,8 @@
 """Everything that a write does to one run. The preview and the check before the write both use it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 
+from bot.model.abilities import Abilities
 from bot.model.dag import FAILED, Key, State, Task
 from bot.model.plan import Effect, Fate, PlannedRun, PlannedTask
 from bot.planning.forecast import Obstacle, Outlook, forecast
@@ -36,6 +37,16 @@ def of_clear(
         if key in keys or outlook.could_run
     )
     return PlannedRun(view.run.date, tuple(tasks), view.run.run_id, view.run.is_dated)
+
+
+def swept_along(view: RunView, cleared: Set[Key], abilities: Abilities) -> set[Key]:
+    """The other indexes that a clear of these would take, on an Airflow that cannot name one index."""
+    if abilities.clears_one_index:
+        return set()
+    siblings = {key for task in {task for task, _ in cleared} for key in view.keys(task)}
+    if all((view.state(key) in FAILED) == (key in cleared) for key in siblings):
+        return set()
+    return {key for key in siblings - cleared if view.state(key) is not State.NONE}
 
 
 def of_mark(view: RunView, marks: Mapping[Key, State], obstacle: Obstacle = no_obstacle) -> PlannedRun:

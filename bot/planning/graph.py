@@ -7,8 +7,8 @@ from bot.model.dag import Task
 
 
 class Graph:
-    def __init__(self, tasks: Iterable[Task], setups: Collection[str] = ()) -> None:
-        """Airflow's task list does not say which tasks are setups; see `probes`."""
+    def __init__(self, tasks: Iterable[Task], setups: Collection[str] | None = None) -> None:
+        """Only a dry run shows the setups; see `probes`. Without one, they are read from the teardowns."""
         by_id = {task.task_id: task for task in sorted(tasks, key=lambda task: task.task_id)}
         self.children = {name: sorted(task.downstream & by_id.keys()) for name, task in by_id.items()}
         self.parents: dict[str, list[str]] = {name: [] for name in by_id}
@@ -20,6 +20,9 @@ class Graph:
         self.teardowns = {
             name for name, task in by_id.items() if task.trigger_rule == "all_done_setup_success"
         }
+        if setups is None:
+            before = [set(self.parents[teardown]) for teardown in self.teardowns]
+            setups = {name for parents in before for name in parents & self.above(parents)}
         self.setups = (by_id.keys() & setups) - self.teardowns
         self.depends_on_past = any(task.depends_on_past for task in by_id.values())
         self._served = {setup: self._served_by(setup) for setup in self.setups}

@@ -33,7 +33,8 @@ def mark(draft: Draft, selection: Selection, view: RunView, asked: set[Key], sta
     planned = of_mark(view, dict.fromkeys(keys, state), obstacle_at(draft, run.date))
     if needs_companion(subject, view) and any(task.becomes is None for task in planned.tasks):
         text = (
-            "Left out {}: the mark would clear the tasks after it, and Airflow 2 never restarts a run that its "
+            "Left out {}: the mark would clear the tasks after it, and Airflow 2 never "
+            "restarts a run that its "
             "CLI backfilled. Mark those too, with --downstream."
         )
         draft.say(Concern.LEFT_OUT, text, about=[draft.date(run.date)])

@@ -1,9 +1,9 @@
 """What keeps a run or a task from starting, apart from the tasks before it."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import datetime
 
-from bot.model.dag import State, Task, label
+from bot.model.dag import Backfill, Run, State, Task, label
 from bot.model.names import counted, some
 from bot.model.plan import Concern, Fate
 from bot.model.request import Offer, Request, Verb
@@ -11,7 +11,10 @@ from bot.planning.forecast import Obstacle
 from bot.planning.subject import Draft, Subject
 from bot.planning.view import RunView
 
-COMPANION_HINT = "To let the bot do it, copy rerun_bot_companion.py from the bot's config folder into Airflow's DAG folder."
+COMPANION_HINT = (
+    "To let the bot do it, copy rerun_bot_companion.py from the bot's config folder into "
+    "Airflow's DAG folder."
+)
 
 
 def obstacle_at(draft: Draft, date: datetime) -> Obstacle:
@@ -45,35 +48,35 @@ def can_restart(draft: Draft, view: RunView) -> bool:
     """If not, a clear would wipe the run's states for nothing; the draft is told why."""
     subject, run = draft.subject, view.run
     about = [draft.date(run.date)]
-    if needs_companion(subject, view) and (view.is_active or not subject.has_companion):
-        text = (
-            "Left out {}: a backfill is still at work on it."
-            if view.is_active
-            else f"Left out {{}}: Airflow 2 never restarts a run that its CLI backfilled. This works: airflow "
-            f"dags backfill -s DATE -e DATE --rerun-failed-tasks {run.dag_id}. {COMPANION_HINT}"
-        )
-        draft.say(Concern.LEFT_OUT, text.replace("DATE", _first_such(draft, view)), about=about)
+    if needs_companion(subject, view) and view.is_active:
+        draft.say(Concern.LEFT_OUT, "Left out {}: a backfill is still at work on it.", about=about)
         return False
-    covering = [each for each in subject.backfills if each.first <= run.date <= each.last]
-    if run.run_type == "backfill" and (paused := [each for each in covering if each.is_paused]):
-        which = f"backfill {paused[-1].id} was {'cancelled' if paused[-1].is_completed else 'paused'}"
-        if len(paused) < len(covering):
-            draft.say(Concern.WILL_NOT_START, f"May not start on {{}}, because {which}.", about=about)
-            return True
-        way_out = (
-            "In Airflow, mark the run failed and backfill it again with failed runs reprocessed."
-            if paused[-1].is_completed
-            else "Unpause that backfill in Airflow first."
+    if needs_companion(subject, view) and not subject.has_companion:
+        first = next(each for each in subject.views if needs_companion(subject, each)).run.date.isoformat()
+        line = f"airflow dags backfill -s {first} -e {first} --rerun-failed-tasks {run.dag_id}"
+        text = "Left out {}: Airflow 2 never restarts a run that its CLI backfilled."
+        draft.say(
+            Concern.LEFT_OUT, f"{text} For each date, this works: {line}. {COMPANION_HINT}", about=about
         )
-        text = f"Left out {{}}: it will not start, because {which}. {way_out}"
+        return False
+    if hold := held_by_backfill(run, subject.backfills):
+        text = f"Left out {{}}: it will not start, because {hold}"
         draft.say(Concern.WILL_NOT_START, text, about=about)
         return False
+    if hold := held_by_backfill(run, [each for each in subject.backfills if each.is_paused]):
+        draft.say(Concern.WILL_NOT_START, f"May not start on {{}}, because {hold}", about=about)
     return True
 
 
-def _first_such(draft: Draft, view: RunView) -> str:
-    first = next(each for each in draft.subject.views if needs_companion(draft.subject, each))
-    return first.run.date.isoformat()
+def held_by_backfill(run: Run, backfills: Sequence[Backfill]) -> str | None:
+    """A run does not name its backfill, so it is held for sure only if all over its date are."""
+    covering = [each for each in backfills if each.first <= run.date <= each.last]
+    if run.run_type != "backfill" or not covering or not all(each.is_paused for each in covering):
+        return None
+    if covering[-1].is_completed:
+        way_out = "In Airflow, mark the run failed, then backfill it again with failed runs reprocessed."
+        return f"backfill {covering[-1].id} was cancelled. {way_out}"
+    return f"backfill {covering[-1].id} is paused. Unpause it in Airflow."
 
 
 def say_what_holds_the_dag(draft: Draft) -> None:
@@ -88,17 +91,21 @@ def say_what_holds_the_dag(draft: Draft) -> None:
     if runs and len(others := [run for run in running if run.run_id not in ours]) >= dag.max_active_runs:
         draft.say(
             Concern.WILL_NOT_START,
-            f"Will not start yet because {dag.dag_id} allows {counted(dag.max_active_runs, 'run')} at a time, "
+            f"Will not start yet because {dag.dag_id} allows "
+            f"{counted(dag.max_active_runs, 'run')} at a time, "
             f"and is busy with {some(draft.date(run.date) for run in others)}.",
         )
     for run in running:
         if run.run_id in ours and dag.run_timeout and run.started:
             minutes = max(0, int((run.started + dag.run_timeout - subject.now).total_seconds() // 60))
-            text = f"The run of {draft.date(run.date)} times out in {minutes} min, and a rerun does not reset that."
+            text = (
+                f"The run of {draft.date(run.date)} times out in {minutes} min, and a rerun "
+                "does not reset that."
+            )
             draft.say(Concern.WILL_NOT_START, text)
     if future := [draft.date(run.date) for run in runs if run.date > subject.now]:
         draft.say(Concern.WILL_NOT_START, "Will not start before its date comes: {}.", about=future)
 
 
 def about_dag(subject: Subject, verb: Verb) -> Request:
-    return replace(Request(verb, subject.dag.dag_id), env=subject.request.env)
+    return Request(verb, subject.dag.dag_id, env=subject.request.env)

@@ -28,7 +28,10 @@ def plan_pause(draft: Draft) -> None:
     elif subject.active:
         runs = tuple(RunId(run.run_id) for run in subject.active)
         drop = replace(about_dag(subject, Verb.MARK), when=runs, mark_as=State.FAILED, states=(State.NONE,))
-        text = f"Will also run {counted(len(subject.active), 'queued or unfinished run')} of {dag.dag_id}: {dates}."
+        text = (
+            f"Will also run {counted(len(subject.active), 'queued or unfinished run')} of "
+            f"{dag.dag_id}: {dates}."
+        )
         draft.say(Concern.ALSO_RUNS, text, Offer("Fail those first", drop))
     if not pauses:
         _say_what_catches_up(draft)
@@ -61,7 +64,8 @@ def _say_what_catches_up(draft: Draft) -> None:
         )
         draft.say(
             Concern.ALSO_RUNS,
-            f"Will also run {count} of {dag.dag_id}: {span}. To skip them, deploy it with catchup=False first.",
+            f"Will also run {count} of {dag.dag_id}: {span}. To skip them, deploy it with "
+            "catchup=False first.",
             Offer("Show the schedule", about_dag(subject, Verb.SCHEDULE)),
         )
 

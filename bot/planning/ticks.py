@@ -14,6 +14,7 @@ def is_plain(schedule: Schedule) -> bool:
     return schedule.cron is not None or schedule.every is not None
 
 
+@lru_cache(maxsize=256)
 def is_hourly(cron: str) -> bool:
     """Whether it fires in every hour, so that it looks the same from every zone."""
     hours = croniter.expand(cron)[0][1]

@@ -30,7 +30,7 @@ def refuse_dates_on_a_schedule(request: Request, dag: Dag) -> None:
 
 def days_of(windows: Sequence[Window], zone: Zone, now: datetime) -> list[Tick]:
     """The start of each day in the windows, or the instant that a window is."""
-    dates = set()
+    dates: set[datetime] = set()
     for first, last in windows:
         if first == EARLIEST:
             raise Refusal("Say which day the runs start from, as in 2024-06-01..2024-06-03.")

@@ -10,12 +10,19 @@ PLACEHOLDER = "Placeholder: rerun-bot set this to {state}; the task has not run.
 
 
 class RunView:
-    def __init__(self, run: Run, graph: Graph, rows: Iterable[TaskInstance], is_sparse: bool = False) -> None:
-        """In a sparse view, a task without rows has succeeded: plain successes were counted, not read."""
+    def __init__(
+        self,
+        run: Run,
+        graph: Graph,
+        rows: Iterable[TaskInstance],
+        is_sparse: bool = False,
+        whole: Iterable[str] = (),
+    ) -> None:
+        """In a sparse view, a task that was not read `whole` and has no row was counted as a success."""
         self.run = run
         self.graph = graph
         self.is_sparse = is_sparse
-        self.rows: dict[str, dict[int, TaskInstance]] = {}
+        self.rows: dict[str, dict[int, TaskInstance]] = {task_id: {} for task_id in whole}
         for row in rows:
             self.rows.setdefault(row.task_id, {})[row.map_index] = row
 
@@ -42,8 +49,8 @@ class RunView:
         """The task's instances; one that is yet to be made, if the scheduler will make it."""
         if rows := self.of(task_id):
             return [(task_id, index) for index, row in rows.items() if row.state is not State.REMOVED]
-        task, run = self.graph.tasks[task_id], self.run
-        is_in_time = (task.start_date or run.date) <= run.date <= (task.end_date or run.date)
+        run = self.run
+        is_in_time = self.graph.tasks[task_id].is_in_time(run.date)
         return [(task_id, -1)] if is_in_time or run.run_type == "backfill" or not run.is_dated else []
 
     def has_never_run(self, key: Key) -> bool:
@@ -64,7 +71,7 @@ class RunView:
         indexed = {
             name: frozenset(index for index in rows if index >= 0)
             for name, rows in self.rows.items()
-            if name in tasks and not tasks[name].is_mapped and max(rows) >= 0
+            if name in tasks and not tasks[name].is_mapped and max(rows, default=-1) >= 0
         }
 
         def is_mapped_group(group: str) -> bool:

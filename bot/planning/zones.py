@@ -27,7 +27,7 @@ class Readings:
     favourite: str | None = None  # breaks a tie
 
     def narrowed(self, ticks: Iterable[datetime]) -> "Readings":
-        """Give the surest ticks first: one that fits no zone is from an earlier schedule, and is passed over."""
+        """Give the surest first: a tick that fits no zone is from an earlier schedule, and is passed over."""
         names = self.names
         if self.cron is not None:
             for tick in ticks:

@@ -112,7 +112,8 @@ class Decisions:
 
     def frozen(self) -> str | None:
         with self._database.reading() as connection:
-            return connection.scalar(sa.select(control.c.frozen))
+            frozen: str | None = connection.scalar(sa.select(control.c.frozen))
+            return frozen
 
     def freeze(self, person: Person, why: str) -> int:
         """Hold every plan that is sending; how many."""

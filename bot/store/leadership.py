@@ -27,6 +27,7 @@ class Leadership:
         self._database = database
         self.token = secrets.token_hex(8)  # fences this process's writes once another has taken over
         self._holder: sa.Connection | None = None
+        self.term = 0  # how often this process has taken the lead
         self._until = 0.0
         self._file = FileLock(f"{database.file}.lock", thread_local=False) if database.file else None
         if self._file:
@@ -81,6 +82,7 @@ class Leadership:
     def _sign(self) -> None:
         with self._database.writing() as connection:
             connection.execute(control.update().values(leader=self.token))
+        self.term += 1
 
     def _let_go(self) -> None:
         self._until = 0.0

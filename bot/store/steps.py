@@ -33,6 +33,12 @@ class Steps:
                 raise Deposed
             yield connection
 
+    def under_way(self, env: str) -> dict[str, PlanState]:
+        """Oldest approval first."""
+        query = sa.select(plans.c.id, plans.c.state).where(plans.c.state.in_(UNDER_WAY), plans.c.env == env)
+        with self._database.reading() as connection:
+            return {row.id: PlanState(row.state) for row in connection.execute(query.order_by("approved"))}
+
     def journals(self, plan_id: str) -> dict[int, Journal]:
         """Of the steps in flight."""
         query = sa.select(steps.c.number, steps.c.journal).where(steps.c.plan_id == plan_id)
@@ -42,7 +48,8 @@ class Steps:
 
     def resumed(self, plan_id: str) -> datetime | None:
         with self._database.reading() as connection:
-            return connection.scalar(sa.select(plans.c.resumed).where(plans.c.id == plan_id))
+            at: datetime | None = connection.scalar(sa.select(plans.c.resumed).where(plans.c.id == plan_id))
+            return at
 
     def begin(self, plan_id: str, number: int, progress: Progress, journal: Journal) -> bool:
         """Claim a waiting step. False if its plan has been stopped or held since it was read."""

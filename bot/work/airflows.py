@@ -70,6 +70,10 @@ class Visit:
         request = self.request
         return request.dag is not None and not request.dag_regex and set("*?[").isdisjoint(request.dag)
 
+    @property
+    def pace(self) -> int:
+        return min(self.request.max_active or self.entry.max_active, self.entry.max_active)
+
     def dag(self, dag_id: str, *, to_write: bool) -> Dag:
         if self.policy.rule_for(self.env, dag_id) is not None:
             self.policy.check(self.person, self.env, dag_id, to_write=to_write)
@@ -89,12 +93,11 @@ class Visit:
         is_filtered = request.tags or request.owners or request.exclude_dags
         if pattern is not None and self.names_one_dag and not is_filtered:
             return [pattern]
-        dags = [
-            each for each in self.airflow.dags() if self.policy.may_read(self.person, self.env, each.dag_id)
-        ]
+        every = self.airflow.dags()
+        dags = [each for each in every if self.policy.may_read(self.person, self.env, each.dag_id)]
         ids = {each.dag_id for each in dags}
         for name in request.exclude_dags:
-            if not any(matches(each, [name]) for each in ids):
+            if not any(matches(each.dag_id, [name]) for each in every):
                 raise Refusal(f'--exclude-dag "{name}" matches no DAG.{did_you_mean(name, ids)}')
         if pattern is not None and request.dag_regex:
             search = re2.compile(pattern).search

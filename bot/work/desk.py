@@ -219,5 +219,6 @@ def _why_not(person: Person, case: Case, unmet: list[Need]) -> str:
         return f"You may not approve changes to {dags}. The card says who may."
     return (
         f"Someone else must approve this. The rule for {dags} lets you confirm alone only reruns of failed "
-        f"tasks, up to {min(need.rule.self_approve_up_to for need in unmet):,} an hour. The card says who may."
+        f"tasks, up to {min(need.rule.self_approve_up_to for need in unmet):,} an hour. "
+        "The card says who may."
     )

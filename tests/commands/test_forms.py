@@ -74,7 +74,7 @@ def test_each_when_has_one_meaning(text, when):
             "logs d latest --task a[3] --try 2",
             Request(Verb.LOGS, "d", (Latest(),), (TaskName("a", 3),), try_number=2),
         ),
-        ("unpause d --skip-catchup", Request(Verb.UNPAUSE, "d", skip_catchup=True)),
+        ("unpause d", Request(Verb.UNPAUSE, "d")),
         ("history", Request(Verb.HISTORY)),
         ("help mark", Request(Verb.HELP, topic=Verb.MARK)),
         ("backfill --help", Request(Verb.HELP, topic=Verb.BACKFILL)),

@@ -1,0 +1,128 @@
+"""Sending a step's writes once each, through lost replies, crashes and a change of leader."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import structlog
+
+from bot.airflow.errors import AirflowError, Unavailable, Unsure
+from bot.model.case import StepState
+from bot.model.journal import Journal
+from bot.store.leadership import Leadership
+from bot.store.steps import Deposed, Steps
+from bot.work.advance.job import Job, Write
+from bot.work.advance.kinds import WAYS
+
+TRIES = 5
+IN_FLIGHT_TIMEOUTS = 3  # a request is over this many of the entry's timeouts after it was committed
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Result:
+    state: StepState  # WAITING: nothing was written, and it may be checked and sent afresh
+    journal: Journal
+    cause: str | None = None
+    was_refused: bool = False  # Airflow took the request, and the write did not happen
+
+
+@dataclass(frozen=True)
+class Sender:
+    steps: Steps
+    leadership: Leadership
+    clock: Callable[[], datetime]
+    timeout: float
+
+    def about_to_send(self, journal: Journal) -> Journal:
+        over_by = self.clock() + timedelta(seconds=IN_FLIGHT_TIMEOUTS * self.timeout)
+        return replace(journal, sender=self.leadership.token, over_by=over_by, tries=journal.tries + 1)
+
+    def carry_on(self, job: Job, journal: Journal, *, has_begun_now: bool = False) -> Result:
+        """From wherever the journal stands. `has_begun_now`: the first write is committed but unsent."""
+        writes = WAYS[job.step.kind].writes(job, journal.evidence)
+        while journal.done < len(writes):
+            write = writes[journal.done]
+            if journal.trouble and not write.undoes_pause:
+                journal = replace(journal, done=journal.done + 1)
+                continue
+            if has_begun_now:
+                outcome, has_begun_now = self._send(job, journal, write), False
+            elif journal.over_by is None:
+                outcome = self._send(job, self._keep(job, self.about_to_send(journal)), write)
+            else:
+                outcome = self._recognise(job, journal, write)
+            if isinstance(outcome, Result):
+                return outcome
+            journal = outcome
+        return Result(StepState.LEFT_ALONE if journal.trouble else StepState.SENT, journal, journal.trouble)
+
+    def _send(self, job: Job, journal: Journal, write: Write) -> Journal | Result:
+        if not self.leadership.leads:
+            raise Deposed  # this process may have been frozen since the commit
+        try:
+            write.send()
+        except Unsure as error:
+            log.warning("no clear answer", plan=job.case.id, step=job.number, cause=str(error))
+            return journal if error.in_flight else self._keep(job, replace(journal, over_by=self.clock()))
+        except Unavailable as error:
+            if write.is_optional:
+                return self._next(job, journal)
+            again = replace(journal, over_by=None, tries=journal.tries - 1)
+            if journal.done == 0 and journal.tries == 1:
+                return Result(StepState.WAITING, again, str(error))
+            return Result(StepState.SENDING, self._keep(job, again), str(error))
+        except AirflowError as error:
+            if journal.tries > 1 and write.has_happened():
+                return self._next(job, journal, write)
+            return self._give_up(job, journal, write, f"Airflow refused it. {error}")
+        return self._next(job, journal, write)
+
+    def _recognise(self, job: Job, journal: Journal, write: Write) -> Journal | Result:
+        assert journal.over_by is not None
+        if write.is_optional:
+            return self._next(job, journal)
+        is_over = (
+            self.clock() >= journal.over_by
+        )  # before the read, or the request could land between the two
+        has_happened = write.has_happened()
+        if has_happened:
+            return self._next(job, journal, write)
+        if not is_over:
+            return Result(StepState.SENDING, journal, "Airflow gave no clear answer. The bot is finding out.")
+        # Another replica may only be frozen, and send its request when it wakes.
+        is_ours = journal.sender == self.leadership.token or self.leadership.is_alone
+        if journal.done == 0 and has_happened is False and is_ours:
+            return Result(StepState.WAITING, journal, "Airflow did not take it.", was_refused=True)
+        is_harmless = write.is_repeatable and (is_ours or journal.done > 0)
+        if is_harmless or (has_happened is False and is_ours):
+            if journal.tries >= TRIES:
+                return self._give_up(job, journal, write, f"Airflow failed {TRIES} times to take it.")
+            return Result(StepState.SENDING, self._keep(job, replace(journal, over_by=None)))
+        if has_happened is False and journal.done > 0:
+            return self._give_up(job, journal, write, "The bot was interrupted before Airflow took it.")
+        cause = (
+            f"The bot cannot tell whether Airflow took this write, and did not send it again: {write.what}"
+        )
+        is_paused = " The DAG may still be paused." if journal.done else ""
+        return Result(StepState.UNKNOWN, journal, f"{cause}{is_paused} Look at it in Airflow.")
+
+    def _give_up(self, job: Job, journal: Journal, write: Write, why: str) -> Journal | Result:
+        if write.is_optional:
+            return self._next(job, journal)
+        if journal.done == 0:
+            return Result(StepState.LEFT_ALONE, journal, why)
+        if write.leaves:
+            return Result(StepState.UNKNOWN, journal, f"{why} {write.leaves}")
+        return self._next(job, replace(journal, trouble=why))
+
+    def _next(self, job: Job, journal: Journal, written: Write | None = None) -> Journal:
+        if written:
+            log.info("wrote", plan=job.case.id, step=job.number, what=written.what)
+        following = replace(journal, done=journal.done + 1, over_by=None, tries=0)
+        return self._keep(job, following, written.what if written else None)
+
+    def _keep(self, job: Job, journal: Journal, wrote: str | None = None) -> Journal:
+        self.steps.note(job.case.id, job.number, journal, wrote)
+        return journal

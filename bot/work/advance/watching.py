@@ -1,0 +1,117 @@
+"""Watching the steps that were sent until their tasks have ended."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from bot.airflow.api import Airflow
+from bot.airflow.errors import AirflowError
+from bot.model.case import Ending, Progress, StepState
+from bot.model.dag import ENDED, FAILED, UNFINISHED, Run, State, TaskInstance
+from bot.model.journal import Evidence
+from bot.model.plan import Effect, Kind
+from bot.planning.outcome import Listing, judged
+from bot.work.advance import companion
+from bot.work.advance.job import Job
+
+
+@dataclass
+class Watch:
+    """What the loop remembers about a sent step. Forgetting it costs only a few reads."""
+
+    dag_id: str
+    listing: Listing
+    run_was_active: bool
+    run_ids: list[str]
+    pending: list[TaskInstance] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, job: Job, evidence: Evidence) -> "Watch":
+        run = job.step.runs[0]
+        run_ids = [job.own_run_id] if job.step.kind is Kind.TRIGGER else [run.run_id] if run.run_id else []
+        return cls(job.step.dag_id, Listing(run, evidence), evidence.run_was_active, run_ids)
+
+    @property
+    def awaited(self) -> list[TaskInstance]:
+        """In a run that we reopened, all that happens is our doing, so all of it is waited for."""
+        return [row for row in self.pending if not self.run_was_active or self.listing.of(row.key)]
+
+    def tasks_ended(self) -> int:
+        tasks = [task for task in self.listing.tasks.values() if task.effect is not Effect.PLACEHOLDER]
+        waiting = {(row.run_id, task.key) for row in self.pending if (task := self.listing.of(row.key))}
+        return max(0, len(tasks) * len(self.run_ids) - len(waiting))
+
+
+def poll(airflow: Airflow, watches: Collection[Watch]) -> bool:
+    """One call, however many steps and tasks there are. Whether anything has moved."""
+    run_ids = {run_id for watch in watches for run_id in watch.run_ids}
+    rows = defaultdict(list)
+    for row in airflow.task_instances({watch.dag_id for watch in watches}, run_ids, states=UNFINISHED):
+        rows[row.dag_id, row.run_id].append(row)
+    has_moved = False
+    for watch in watches:
+        pending = [row for run_id in watch.run_ids for row in rows[watch.dag_id, run_id]]
+        has_moved |= set(pending) != set(watch.pending)
+        watch.pending = pending
+    return has_moved
+
+
+def conclusion(job: Job, watch: Watch, *, is_still: bool) -> Progress | None:
+    """The step's end, if it has come. `is_still`: nothing has moved for a while, so look closer."""
+    if job.step.kind is Kind.COMPANION:
+        return _of_companion(job, watch)
+    if watch.awaited and not is_still:
+        return None
+    runs = job.runs()
+    if len(runs) < len(job.step.runs):
+        return Progress(StepState.FAILED, "A run is gone, or Airflow did not create it.")
+    has_ended = all(run.state in ENDED for run in runs)
+    if not has_ended and (watch.awaited or not (is_still or watch.pending)):
+        return None
+    progress = ended(job, watch, runs)
+    is_at_work = any(each.state in UNFINISHED - {State.NONE} for each in progress.endings)
+    # A run that is still open may yet get the rows of its new tasks.
+    is_incomplete = not has_ended and progress.state is StepState.FAILED and progress.cause is not None
+    return None if is_at_work or is_incomplete else progress
+
+
+def _of_companion(job: Job, watch: Watch) -> Progress | None:
+    """Airflow 2's backfill reports neither its own result nor the run's truly, so only the tasks count."""
+    own = companion.own_run(job)
+    if own is not None and own.state not in ENDED:
+        return None
+    runs = job.runs()
+    if not runs:
+        return Progress(StepState.FAILED, f"{companion.COMPANION} made no run. Its log says why.")
+    progress = ended(job, watch, runs)
+    failed = job.airflow.task_instances([watch.dag_id], [runs[0].run_id], states=FAILED)
+    if progress.state is StepState.SUCCEEDED and failed and runs[0].state is State.SUCCESS:
+        cause = (
+            f"Airflow now shows the run as a success, although {failed[0].task_id} is "
+            f"{failed[0].state.words}."
+        )
+        return Progress(progress.state, cause, progress.tasks_ended, progress.endings)
+    return progress
+
+
+def ended(job: Job, watch: Watch, runs: Sequence[Run]) -> Progress:
+    by_run = defaultdict(list)
+    for row in job.airflow.task_instances([watch.dag_id], [run.run_id for run in runs]):
+        by_run[row.run_id].append(row)
+    endings: list[Ending] = []
+    for run, planned in zip(runs, job.step.runs, strict=False):
+        endings += watch.listing.endings(run, planned.date, by_run[run.run_id])
+    state, cause = judged(watch.listing, endings, runs)
+    count = sum(task.effect is not Effect.PLACEHOLDER for run in job.step.runs for task in run.tasks)
+    return Progress(state, cause, count, tuple(endings))
+
+
+def first_error(job: Job, progress: Progress) -> str | None:
+    for each in progress.endings:
+        if each.state is State.FAILED and each.has_run:
+            row = TaskInstance(job.step.dag_id, each.run_id, each.task_id, each.map_index, each.state)
+            with suppress(AirflowError):  # the outcome must not wait for a log
+                return job.airflow.log(row, each.try_number, 1).error
+            break
+    return None

@@ -1,0 +1,212 @@
+"""Which runs and missing dates of one DAG a WHEN means, and in which zone."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import islice, takewhile
+
+from bot.airflow.errors import TooMany
+from bot.model import limits
+from bot.model.dag import Dag, Run, Tick
+from bot.model.names import did_you_mean
+from bot.model.request import Offer, Refusal, Request, Verb
+from bot.model.when import Latest, RunId, When
+from bot.model.zone import Zone, zone_named
+from bot.planning import dates, zones
+from bot.planning.assemble import refuse_past
+from bot.planning.dates import EARLIEST, LATEST, Window
+from bot.planning.ticks import is_plain, tick_after, ticks_from
+from bot.work.airflows import Visit
+
+RECENT = 10
+_SAMPLE = 24
+
+
+@dataclass(frozen=True)
+class Found:
+    dag: Dag
+    zone: Zone
+    recent: Sequence[Run]  # the DAG's newest runs, newest first
+    windows: Sequence[Window] = ()
+    runs: Sequence[Run] = ()  # oldest first
+    missing: Sequence[Tick] = ()  # the schedule's dates up to now that have no run, if asked for
+
+
+def find(
+    visit: Visit, dag: Dag, when: When, *, with_missing: bool = False, zone: Zone | None = None
+) -> Found:
+    """Refuses, with the readings as offers, where the zone is unknown and changes the answer."""
+    try:
+        return _Search(visit, dag, when, with_missing, zone).found()
+    except TooMany as many:
+        refuse_past(limits.RUNS, many.count, "runs")
+        raise
+
+
+class _Search:
+    def __init__(self, visit: Visit, dag: Dag, when: When, with_missing: bool, zone: Zone | None) -> None:
+        self._visit, self._airflow, self._dag = visit, visit.airflow, dag
+        self._request = replace(visit.request, when=when)
+        self._with_missing = with_missing
+        self._zone = zone
+        self._recent = self._airflow.runs_before(dag.dag_id, None, RECENT)
+        self._named = [run for part in when if (run := self._run_named(part))]
+        self._runs: list[Run] = []
+        self._listed: list[datetime] | None = None
+
+    def found(self) -> Found:
+        readings = self._readings()
+        if self._with_missing:
+            _refuse_unscheduled(self._visit.request, self._dag)
+        reach = dates.merged(each for name in readings.names for each in self._windows(zone_named(name)))
+        if self._with_missing:
+            self._listed = self._list_ticks(reach)
+        self._runs = [run for window in reach for run in self._read_runs(window)]
+        readings = readings.narrowed(_sample(_ticks_among(self._runs) + (self._listed or [])))
+        zone = self._zone or self._settle(readings, reach)
+        dates.refuse_unclear(self._request, zone.tz, self._visit.now)
+        windows = self._windows(zone.tz)
+        runs = {run.run_id: run for run in (*self._named, *self._runs_in(windows))}
+        missing = self._missing(zone.tz, windows) if self._with_missing else ()
+        refuse_past(limits.RUNS, len(runs) + len(missing), "runs")
+        oldest_first = sorted(runs.values(), key=lambda run: run.date)
+        return Found(self._dag, zone, self._recent, windows, oldest_first, missing)
+
+    def _run_named(self, part: object) -> Run | None:
+        if isinstance(part, Latest):
+            return next(iter(self._recent), None)
+        if not isinstance(part, RunId):
+            return None
+        known = {run.run_id: run for run in self._recent}
+        if run := known.get(part.run_id) or self._airflow.run(self._dag.dag_id, part.run_id):
+            return run
+        hint = did_you_mean(part.run_id, known) or " Check the id, or give the run's date."
+        raise Refusal(f'{self._dag.dag_id} has no run with the id "{part.run_id}".{hint}')
+
+    def _readings(self) -> zones.Readings:
+        if self._zone:
+            return zones.Readings((self._zone.name,), self._zone.source)
+        visit, rule = self._visit, self._visit.policy.rule_for(self._visit.env, self._dag.dag_id)
+        is_told = self._airflow.abilities.reports_dag_zone
+        first = zones.readings(
+            self._request, self._dag, rule.timezone if rule else None, visit.entry.timezone, is_told
+        )
+        return first.narrowed(_ticks_among([*self._recent, *self._named[:_SAMPLE]]))
+
+    def _windows(self, zone: tzinfo) -> tuple[Window, ...]:
+        request = self._request
+        windows = dates.windows(request.when, zone, self._visit.now)
+        if not (request.past or request.future):
+            return windows
+        named = (Window(run.date, run.date) for run in self._named)
+        return dates.opened((*windows, *named), past=request.past, future=request.future)
+
+    def _read_runs(self, window: Window) -> list[Run]:
+        if len(self._recent) < RECENT or window.first > self._recent[-1].date:
+            return [run for run in self._recent if window.holds(run.date)]
+        first, last = (None if end in {EARLIEST, LATEST} else end for end in window)
+        return self._airflow.runs(self._dag.dag_id, first, last, most=limits.RUNS)
+
+    def _runs_in(self, windows: Sequence[Window]) -> list[Run]:
+        return [run for run in self._runs if any(window.holds(run.date) for window in windows)]
+
+    def _settle(self, readings: zones.Readings, reach: Sequence[Window]) -> Zone:
+        now = self._visit.now
+        shown = [*(run.date for run in self._named), *(end for each in reach for end in each)]
+        moment = next((each for each in shown if EARLIEST < each < LATEST), now)
+        computes_ticks = self._with_missing and self._listed is None and self._dag.schedule.cron is not None
+        if not dates.needs_zone(self._request.when) and not computes_ticks:
+            return zones.for_display(readings, moment)
+        selections: dict[Hashable, Hashable] = {}
+
+        def selects(zone: tzinfo) -> Hashable:
+            windows = self._windows(zone)
+            weeks = (moment + timedelta(weeks=n) for n in range(53 * computes_ticks))
+            key = windows, tuple(each.astimezone(zone).utcoffset() for each in weeks)
+            if key not in selections:
+                missing = tuple(self._missing(zone, windows)) if self._with_missing else ()
+                selections[key] = frozenset(run.run_id for run in self._runs_in(windows)), missing
+            return selections[key]
+
+        zone = zones.agreed(readings, selects, moment)
+        if zone is None and readings.cron is not None:
+            readings = readings.narrowed(self._ticks_in_both_seasons(min(moment, now)))
+            zone = zones.agreed(readings, selects, moment)
+        if zone is None:
+            raise zones.question(readings, self._visit.request, self._dag, moment)
+        return zone
+
+    def _ticks_in_both_seasons(self, moment: datetime) -> list[datetime]:
+        """A clock change tells apart the zones that agree on one date."""
+        found: list[datetime] = []
+        for last in (moment, moment - timedelta(days=182)):
+            *_, fourth = islice(ticks_from(self._dag.schedule, UTC, last, last), 4)
+            found += self._airflow.ticks(self._dag.dag_id, last - (fourth - last), last) or ()
+        return _sample(found)
+
+    def _so_far(self, windows: Sequence[Window]) -> list[Window]:
+        start = self._dag.start_date
+        if start is None and any(window.first == EARLIEST for window in windows):
+            raise Refusal(f"{self._dag.dag_id} has no start date. Say which day the backfill starts from.")
+        bounded = (
+            Window(start if first == EARLIEST and start else first, min(last, self._visit.now))
+            for first, last in windows
+        )
+        return dates.merged(window for window in bounded if window.first <= window.last)
+
+    def _list_ticks(self, reach: Sequence[Window]) -> list[datetime] | None:
+        schedule, windows = self._dag.schedule, self._so_far(reach)
+        if is_plain(schedule) and windows:
+            first, *_, last = islice(ticks_from(schedule, UTC, windows[0].first, windows[0].first), 101)
+            estimate = sum((each.last - each.first) / (last - first) * 100 for each in windows)
+            if estimate > 2 * limits.RUNS:
+                refuse_past(limits.RUNS, round(estimate), "runs")
+        if schedule.every is not None:
+            return None  # Airflow would list them from the range's start, not on the grid of the real runs
+        lists = [self._airflow.ticks(self._dag.dag_id, *window) for window in windows]
+        if None not in lists:
+            return [tick for each in lists for tick in each or ()]
+        if self._airflow.abilities.has_backfills or not is_plain(schedule):
+            raise Refusal(
+                f"Airflow does not list the dates of {self._dag.dag_id}'s schedule "
+                f"({schedule.summary}), so the "
+                "bot cannot tell which are missing. Rerun the runs that exist, or use Airflow's own CLI."
+            )
+        return None
+
+    def _missing(self, zone: tzinfo, windows: Sequence[Window]) -> list[Tick]:
+        dag, windows = self._dag, self._so_far(windows)
+        if self._listed is not None:
+            ticks = [tick for tick in self._listed if any(window.holds(tick) for window in windows)]
+        else:
+            real = _ticks_among([*self._runs, *self._recent])
+            anchor = next(iter(real), dag.next_tick and dag.next_tick.logical_date) or dag.start_date
+            ticks = [
+                tick
+                for first, last in windows
+                for tick in takewhile(last.__ge__, ticks_from(dag.schedule, zone, first, anchor or first))
+            ]
+        taken = {run.date for run in self._runs if run.is_dated}
+        ticks = [tick for tick in ticks if tick not in taken]
+        has_intervals = bool(ticks) and self._airflow.has_intervals(dag)
+        return [Tick(t, t, (has_intervals and tick_after(dag.schedule, zone, t)) or t) for t in ticks]
+
+
+def _ticks_among(runs: Sequence[Run]) -> list[datetime]:
+    return [run.date for run in runs if run.is_dated and run.run_type in {"scheduled", "backfill"}]
+
+
+def _sample(ticks: list[datetime]) -> list[datetime]:
+    return ticks[:: len(ticks) // _SAMPLE + 1]
+
+
+def _refuse_unscheduled(request: Request, dag: Dag) -> None:
+    if dag.schedule.summary is None or dag.schedule.by_assets:
+        trigger = Request(
+            Verb.TRIGGER, dag.dag_id, request.when, tz=request.tz, conf=request.conf, env=request.env
+        )
+        raise Refusal(
+            f"{dag.dag_id} has no schedule of dates, so none can be missing. Trigger a run "
+            "for each day instead.",
+            Offer("Trigger those days", trigger),
+        )

@@ -1,0 +1,105 @@
+"""Reading a DAG's graph and its runs' task instances, with as few rows as the question allows."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from bot.airflow.api import Airflow
+from bot.config import Rule
+from bot.model import limits
+from bot.model.dag import Key, Run, State, Task, TaskInstance
+from bot.planning.graph import Graph
+from bot.planning.view import RunView, is_placeholder
+from bot.policy import matches
+
+NOT_SUCCESS = frozenset(State) - {State.SUCCESS}
+MOST_ROWS = 4 * limits.TASK_INSTANCES  # a plan's runs may hold more rows than the plan selects
+_FEW_ROWS = 200  # one call for all of them is then quicker than two
+
+
+def read_graph(airflow: Airflow, tasks: Sequence[Task], run: Run | None) -> Graph:
+    """One dry run of a clear shows the setups, which the task list does not flag."""
+    graph = Graph(tasks)
+    if run is None or not any(graph.children.values()):
+        return graph
+    setups = airflow.cleared_with(run.dag_id, run.run_id, graph.probes)
+    return graph if setups - graph.teardowns == graph.setups else Graph(tasks, setups)
+
+
+def full_views(airflow: Airflow, graph: Graph, runs: Sequence[Run]) -> list[RunView]:
+    return _views(graph, runs, _rows(airflow, runs))
+
+
+def unsuccessful(airflow: Airflow, graph: Graph, runs: Sequence[Run]) -> list[RunView]:
+    """Sparse, and unchecked: a task that a run lacks passes for a success."""
+    return _views(graph, runs, _rows(airflow, runs, states=NOT_SUCCESS), is_sparse=True)
+
+
+def read_views(
+    airflow: Airflow,
+    graph: Graph,
+    runs: Sequence[Run],
+    successes: Collection[str],
+    after_failures: bool = False,
+) -> list[RunView]:
+    """Successes are read only for the tasks in `successes`, and with `after_failures` for those after one."""
+    if len(runs) * len(graph.tasks) <= _FEW_ROWS or graph.tasks.keys() <= set(successes):
+        return full_views(airflow, graph, runs)
+    views = unsuccessful(airflow, graph, runs)
+    relevant = [view for view in views if successes or view.rows]
+    whole = {*successes, *graph.setups, *graph.teardowns}
+    whole.update(name for name, task in graph.tasks.items() if task.is_mapped)
+    if after_failures:
+        whole |= graph.below({name for view in relevant for name in view.rows if name in graph.tasks})
+    some = [view.run for view in relevant]
+    if not some:
+        return views
+    if airflow.has_one_each(some[0].dag_id, [run.run_id for run in some], graph.tasks.keys() - whole):
+        rows = [row for view in relevant for row in view if row.task_id not in whole]
+        rows += _rows(airflow, some, task_ids=whole)
+        exact = _views(graph, some, rows, is_sparse=True, whole=whole)
+    else:
+        exact = full_views(airflow, graph, some)
+    by_id = {view.run.run_id: view for view in exact}
+    return [by_id.get(view.run.run_id, view) for view in views]
+
+
+def protected_in(graph: Graph, rule: Rule | None) -> frozenset[str]:
+    return frozenset(name for name in graph.tasks if rule and matches(name, rule.protect))
+
+
+def guarded_in(
+    airflow: Airflow, views: Iterable[RunView], protected: Collection[str]
+) -> frozenset[tuple[str, Key]]:
+    """The protected instances that have succeeded, may have, or were skipped in a backfill."""
+    rows = (row for view in views for name in protected for row in view.of(name).values())
+    return frozenset((row.run_id, row.key) for row in rows if _is_guarded(airflow, row))
+
+
+def _is_guarded(airflow: Airflow, row: TaskInstance) -> bool:
+    if row.state is State.SUCCESS or is_placeholder(row):
+        return True
+    is_first_failure = row.try_number == 1 and row.state is State.FAILED
+    return row.try_number > 0 and not is_first_failure and airflow.ever_succeeded(row) is not False
+
+
+def _rows(
+    airflow: Airflow,
+    runs: Sequence[Run],
+    task_ids: Collection[str] | None = None,
+    states: Collection[State] | None = None,
+) -> list[TaskInstance]:
+    dag_ids, run_ids = {run.dag_id for run in runs}, [run.run_id for run in runs]
+    return airflow.task_instances(dag_ids, run_ids, task_ids=task_ids, states=states, most=MOST_ROWS)
+
+
+def _views(
+    graph: Graph,
+    runs: Sequence[Run],
+    rows: Iterable[TaskInstance],
+    is_sparse: bool = False,
+    whole: Collection[str] = (),
+) -> list[RunView]:
+    by_run = defaultdict(list)
+    for row in rows:
+        by_run[row.run_id].append(row)
+    return [RunView(run, graph, by_run[run.run_id], is_sparse, whole) for run in runs]
