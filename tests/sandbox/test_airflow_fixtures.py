@@ -56,11 +56,11 @@ def test_seeded_runs_look_like_those_that_the_scheduler_makes(airflow):
 )
 def test_seeded_dates_and_intervals_are_the_schedulers(airflow, schedule, timetable):
     options = {"schedule": schedule, "timetable": timetable, "zone": "America/New_York", "catchup": True}
-    options |= {"start": "2024-03-11", "end": "2024-03-12T23:00"}
+    options |= {"start": "2024-03-09", "end": "2024-03-11T23:00"}  # the clocks skip 02:30 on the 10th
     real, seeded = airflow.add_dags(
         airflow.spec(task("a", kind="empty"), **options), airflow.spec(paused=True, **options)
     )
-    count = len(seeded.seed("2024-03-11..2024-03-12"))
+    count = len(seeded.seed("2024-03-09..2024-03-11"))
     wait_for("the scheduler's runs", lambda: len(real.runs()) >= count)
 
     def intervals(dag):

@@ -1,6 +1,7 @@
 """The `airflow` fixture's value: a real server, and the DAGs that this process has put on it."""
 
 import secrets
+from itertools import count
 from pathlib import Path
 
 import pendulum
@@ -22,6 +23,7 @@ class Airflow:
         self.password = server.passwords[BOT]
         self.password_env = f"AIRFLOW_PASSWORD_{server.version.replace('.', '_')}"
         self.dags = []
+        self._numbers = count(1)
         self.renew_prefix()
         builder = Path(__file__).with_name("dag_from_spec.py")
         write_whole(server.modules_folder / builder.name, builder.read_text())
@@ -31,7 +33,7 @@ class Airflow:
         return self.server.entry(self.password_env) | overrides
 
     def renew_prefix(self):
-        self.prefix = f"t{secrets.token_hex(3)}_"
+        self.prefix = f"t{secrets.token_hex(4)}_"
 
     def unique(self, name):
         """A name for a DAG, tag, owner or asset that no other test uses."""
@@ -40,7 +42,7 @@ class Airflow:
     def spec(self, *parts, name=None, dag_id=None, **options):
         """See DagSpec for the options. The id is `unique(name)`, unless `dag_id` gives it whole."""
         return DagSpec(
-            dag_id or self.unique(name or f"dag{secrets.token_hex(2)}"), parts or ("a",), **options
+            dag_id or self.unique(name or f"dag{next(self._numbers):03}"), parts or ("a",), **options
         )
 
     def add_dag(self, *parts, **options):
@@ -50,7 +52,7 @@ class Airflow:
         added = []
         for first in range(0, len(specs), DAGS_IN_A_FILE):
             batch, handles = specs[first : first + DAGS_IN_A_FILE], []
-            file = f"{self.unique(secrets.token_hex(3))}.py"
+            file = f"{self.prefix}{next(self._numbers)}.py"
             handles += [DagHandle(self.server, spec, file, handles) for spec in batch]
             self.dags += handles
             deploy(self.server, file, batch)
@@ -69,7 +71,7 @@ class Airflow:
         return dag
 
     def add_pool(self, slots):
-        name = self.unique(f"pool{secrets.token_hex(2)}")
+        name = self.unique(f"pool{next(self._numbers)}")
         self.rest("POST", "/pools", {"name": name, "slots": slots})
         return name
 

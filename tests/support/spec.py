@@ -4,10 +4,11 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from graphlib import TopologicalSorter
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from zoneinfo import ZoneInfo
 
 import pendulum
-from croniter import croniter, croniter_range
+from croniter import croniter
 
 USUAL_END = "2024-12-31"
 USUAL_ITEMS = 3
@@ -116,9 +117,7 @@ class DagSpec:
             return logical_date, logical_date
         if isinstance(self.schedule, timedelta):
             return logical_date, logical_date.in_tz("UTC") + self.schedule
-        return logical_date, self.instant(
-            croniter(self.schedule, self._plain(logical_date)).get_next(datetime)
-        )
+        return logical_date, next(self._cron_ticks(logical_date))
 
     def as_data(self):
         values = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "parts"}
@@ -132,10 +131,14 @@ class DagSpec:
                 -int((origin - first.timestamp()) // step), int((last.timestamp() - origin) // step) + 1
             )
             return [pendulum.from_timestamp(origin + number * step) for number in numbers]
-        cron = self.schedule if self.has_ticks else "@daily"
-        ticks = croniter_range(self._plain(first), self._plain(last.replace(microsecond=0)), cron)
-        return [self.instant(tick) for tick in ticks]
+        return list(takewhile(lambda tick: tick <= last, self._cron_ticks(first.subtract(seconds=1))))
 
-    def _plain(self, instant):
-        """croniter expects the standard library's arithmetic, which differs from pendulum's."""
-        return datetime.fromtimestamp(instant.timestamp(), pendulum.timezone(self.zone))
+    def _cron_ticks(self, after):
+        """As Airflow does when the clocks change: an hourly cron follows real time, and others the wall."""
+        cron = self.schedule if self.has_ticks else "@daily"
+        start = datetime.fromtimestamp(after.timestamp(), ZoneInfo(self.zone))
+        is_hourly = croniter.expand(cron)[0][1] == ["*"]
+        return map(
+            self.instant,
+            croniter(cron, start if is_hourly else start.replace(tzinfo=None)).all_next(datetime),
+        )

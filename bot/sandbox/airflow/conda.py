@@ -5,6 +5,7 @@ It is a script so that Ctrl-C can end a download, and so that its event loop mee
 """
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -27,3 +28,4 @@ async def install(packages: Path, folder: Path, source: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3]))
+    os._exit(0)  # rattler's threads sometimes crash an interpreter that is shutting down
