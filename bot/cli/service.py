@@ -127,8 +127,9 @@ class Service:
             self._leadership.beat()
 
     def _wake(self) -> None:
-        for each in (*self._loops.values(), self._updater):
-            each.wake()
+        for loop in self._loops.values():
+            loop.wake()
+        self._updater.wake()
 
     def _ailments(self) -> list[str]:
         found = [f"{name} has died" for name, thread in self._threads.items() if not thread.is_alive()]

@@ -18,10 +18,10 @@ from bot.sandbox.airflow.ledger import executions
 from bot.sandbox.airflow.local import LocalAirflow
 from bot.sandbox.airflow.process import HOST, Process, SandboxError, free_port, wait_for
 from bot.sandbox.airflow.server import ADMIN, BOT, PASSWORD_VARIABLE, AirflowServer
-from bot.sandbox.airflow.stories import RULES, STORIES
+from bot.sandbox.airflow.stories import HEADLINE, RULES, STORIES
 from bot.sandbox.slack import AirflowLink, LocalSlack, Story
 
-HEADLINE = "/rerun backfill_test 2024-06-01..2024-06-02 --only-failed"
+COMMAND = f"/rerun {HEADLINE}"
 SHOULD_RUN = [
     "2024-06-01 echo_hello",
     "2024-06-01 echo_world",
@@ -50,7 +50,7 @@ def run_demo(version: str, say: Say, *, play: bool) -> None:
         if play:
             _play(airflow, slack, say)
             return
-        say(f"\nOpen the chat at {slack.url} and type:\n\n    {HEADLINE}\n")
+        say(f"\nOpen the chat at {slack.url} and type:\n\n    {COMMAND}\n")
         say(f"Airflow is at {link.url} ({link.username} / {link.password}). Ctrl-C stops everything.")
         try:
             while True:
@@ -96,8 +96,8 @@ def _play(airflow: AirflowServer, slack: LocalSlack, say: Say) -> None:
         )
 
     try:
-        speak("@requester types", HEADLINE)
-        card = slack.wait_for(lambda _: True, 120, after=slack.command(HEADLINE))
+        speak("@requester types", COMMAND)
+        card = slack.wait_for(lambda _: True, 120, after=slack.command(COMMAND))
         speak("@rerun-bot", card.text)
         if ran():
             raise SandboxError(f"Tasks ran before anyone approved: {', '.join(ran())}.")

@@ -65,7 +65,7 @@ def blocks(parts: Sequence[Part], keep_offers: KeepOffers) -> list[Json]:
     buttons = [button for part in parts if isinstance(part, Buttons) for button in part.buttons]
     requests = [button.about for button in buttons if isinstance(button.about, Request)]
     offer_ids = iter(keep_offers(requests))
-    built = kit.Message("", blocks=[_block(part, offer_ids) for part in parts]).json()
+    built = kit.MessageResponse(blocks=[_block(part, offer_ids) for part in parts]).json()
     return list(json.loads(built, object_hook=_without_emoji)["blocks"])
 
 
@@ -110,7 +110,7 @@ def _button(button: Button, earlier: int, offer_ids: Iterator[str]) -> kit.Butto
 
 def _section(line: Line) -> kit.RichTextSection:
     elements: list[kit.RichTextElement] = []
-    for piece in line:
+    for piece in line[:-1] if line[-1] == " " else line:
         match piece:
             case Mention(text):
                 elements.append(
@@ -120,7 +120,7 @@ def _section(line: Line) -> kit.RichTextSection:
                 elements.append(kit.RichText(text, bold=True))
             case Name(text):
                 elements.append(kit.RichText(text, code=True))
-            case str() if piece.strip() or piece == " ":
+            case str() if piece:
                 elements.append(kit.RichText(clip(piece, MESSAGE_CHARACTERS)))
     return kit.RichTextSection(elements)
 

@@ -16,7 +16,7 @@ class Outbox:
         self._database = database
 
     def stale_cards(self, abandoned: datetime) -> dict[str, PlanState]:
-        """By plan id, oldest first. A first card is its handler's to post, unless it is `abandoned` by age."""
+        """By plan id, oldest first. A first card is its handler's, unless asked before `abandoned`."""
         is_ours = sa.or_(plans.c.version > 0, plans.c.asked < abandoned)
         query = sa.select(plans.c.id, plans.c.state).where(plans.c.is_stale, is_ours).order_by(plans.c.asked)
         with self._database.reading() as connection:

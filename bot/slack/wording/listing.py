@@ -8,8 +8,7 @@ from typing import TypeVar
 
 from bot.model.case import Progress
 from bot.model.names import counted, some
-from bot.model.plan import Effect, Plan
-from bot.model.request import Verb
+from bot.model.plan import Effect, Fate, Plan
 from bot.slack.wording.parts import Line, Name, Strong, Text, as_text, clip, dotted, first_of
 from bot.slack.wording.rows import Row, RunRows, runs_of
 from bot.slack.wording.times import stretches
@@ -17,6 +16,7 @@ from bot.slack.wording.times import stretches
 MOST_LINES, MOST_TEXTS, MOST_CHARACTERS = 32, 12, 2_500
 MOST_DATES = 8
 SUMMED_LINES = 10
+NAME = 44  # characters: one line on a phone
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -31,9 +31,9 @@ class Listing:
 def listing(plan: Plan, progress: Sequence[Progress] = ()) -> Listing:
     runs = list(runs_of(plan, progress))
     if not runs and len(plan.dag_ids) > 1:
-        names: list[Line] = [(Name(clip(dag_id, 60)),) for dag_id in plan.dag_ids]
+        names: list[Line] = [(Name(clip(dag_id, NAME)),) for dag_id in plan.dag_ids]
         return Listing([Text((), first_of(names, MOST_LINES))], len(names) <= MOST_LINES)
-    sections = _sections(plan, runs)
+    sections = [([], runs)] if progress else _sections(plan, runs)
     whole = [text for title, part in sections for text in (*title, *_folded(plan, part))]
     whole += _left(plan)
     lines = sum(1 + len(text.bullets) for text in whole)
@@ -51,26 +51,22 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def _sections(plan: Plan, runs: list[RunRows]) -> list[tuple[list[Text], list[RunRows]]]:
-    if plan.request.verb is not Verb.MARK or not runs:
+    """Before a mark is approved, what it sets stands apart from what it lets run."""
+    if not (plan.request.mark_as and runs):
         return [([], runs)]
 
     def only(*, marked: bool) -> list[RunRows]:
         def kept(run: RunRows) -> tuple[Row, ...]:
             rows = (row for row in run.rows if (row.task.effect is Effect.MARK) == marked)
-            return tuple(
-                replace(row, flag="") if row.flag.startswith(_SAID_BY_TITLE) else row for row in rows
-            )
+            return tuple(replace(r, flag="") if marked or r.task.fate is Fate.RUNS else r for r in rows)
 
         return [replace(run, rows=rows) for run in runs if (rows := kept(run))]
 
     after = only(marked=False)
     return [
-        ([Text((Strong("To be marked"),))], only(marked=True)),
-        ([Text((Strong("To run after that"),) if after else ("Nothing runs because of it.",))], after),
+        ([Text((Strong(f"✏️ Will be marked {plan.request.mark_as.words}"),))], only(marked=True)),
+        ([Text((Strong("▶️ Will then run"),) if after else ("Nothing will run because of it.",))], after),
     ]
-
-
-_SAID_BY_TITLE = ("becomes", "also runs")
 
 
 def _folded(plan: Plan, runs: list[RunRows]) -> list[Text]:
@@ -92,7 +88,7 @@ def _tasks(same: list[RunRows]) -> tuple[Line, ...]:
     """Mapped indexes in a row that are alike share a line."""
     spans: list[tuple[str, int, int, str]] = []
     for rows in zip(*(each.rows for each in same), strict=True):
-        tries = [row.task.try_number for row in rows]
+        tries = [row.try_number for row in rows]
         (task_id, index), note = rows[0].task.key, rows[0].noting(min(tries), max(tries))
         if index > 0 and spans and (spans[-1][0], *spans[-1][2:]) == (task_id, index - 1, note):
             spans[-1] = (task_id, spans[-1][1], index, note)
@@ -120,10 +116,13 @@ def _summed(plan: Plan, runs: list[RunRows]) -> list[Text]:
     if len(by_dag) > 1:
         for dag_id, own in by_dag.items():
             tasks = counted(sum(len(run.rows) for run in own), "task")
-            lines.append((Name(clip(dag_id, 60)), f" {tasks} in {counted(len(own), 'run')}"))
-        return [Text(total, first_of(lines, SUMMED_LINES))]
-    for task_id, alike in grouped(rows, lambda row: row.task.task_id).items():
-        lines.append((Name(clip(task_id, 60)), f" {_tally(alike)}"))
+            lines.append((Name(clip(dag_id, NAME)), f" {tasks} in {counted(len(own), 'run')}"))
+        return [Text(total, first_of(lines, SUMMED_LINES, "DAGs"))]
+    flagged_first = sorted(rows, key=lambda row: row.task.fate is Fate.RUNS)
+    for task_id, alike in grouped(flagged_first, lambda row: row.task.task_id).items():
+        lines.append(
+            (Name(clip(task_id, NAME)), f" {_tally(alike) if alike[1:] else clip(alike[0].note, 120)}")
+        )
     dates = [
         Text(
             (
@@ -133,7 +132,7 @@ def _summed(plan: Plan, runs: list[RunRows]) -> list[Text]:
         )
         for action, own in grouped(runs, lambda run: run.action).items()
     ]
-    return [*dates, Text(total, first_of(lines, SUMMED_LINES))]
+    return [*dates, Text(total, first_of(lines, SUMMED_LINES, "tasks"))]
 
 
 def _tally(rows: list[Row]) -> str:

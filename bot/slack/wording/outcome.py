@@ -33,11 +33,14 @@ from bot.slack.wording.progress import causes, place, task_count
 from bot.slack.wording.times import length
 
 LINES = 5  # under each heading
-_SURPRISE = "ran, but not on the card"
+_SURPRISE = "ran without being on the card"
+_WORST_FIRST = ("unknown", _SURPRISE, "failed", "stuck", "not ", "blocked", "left alone", "marked", "skipped")
 _TROUBLE = {
     StepState.UNKNOWN: "Unknown: look in Airflow before trying again",
     StepState.STUCK: "Stuck",
     StepState.LEFT_ALONE: "Left alone",
+    StepState.FAILED: "Why",
+    StepState.SUCCEEDED: "Note",
 }
 
 
@@ -67,7 +70,7 @@ def _words(ending: Ending, task: PlannedTask | None, is_marked: bool) -> str:
     if not ending.is_listed:
         return _SURPRISE
     if ending.state in {State.SUCCESS, State.FAILED} and not ending.has_run:
-        return f"marked {ending.state.words}{'' if is_marked else ', not run'}"
+        return f"marked {ending.state.words}{'' if is_marked else ' without running'}"
     if ending.state is State.FAILED:
         return "failed again" if task and task.state is State.FAILED else "failed"
     said = {
@@ -102,20 +105,25 @@ def result(case: Case) -> str:
         return f"{sign} {verb[2] if is_well else f'Could not {verb[0].lower()}'} {what(case.plan)}."
     if is_well and set(counts) == {"succeeded"}:
         return f"{sign} {f'All {len(found):,} tasks' if len(found) > 1 else 'The task'} succeeded."
-    (first, most), *rest = counts.most_common()
+    (first, most), *rest = sorted(counts.items(), key=lambda pair: _rank(pair[0]))
     tally = [f"{counted(most, 'task')} {first}", *(f"{count:,} {words}" for words, count in rest)]
     return f"{sign} {some(tally, 12)}."
 
 
+def _rank(words: str) -> int:
+    return next((n for n, start in enumerate(_WORST_FIRST) if words.startswith(start)), len(_WORST_FIRST))
+
+
 def troubles(case: Case) -> list[tuple[str, list[Line]]]:
     """Whatever did not go as asked, under headings."""
-    odd = (each for each in verdicts(case) if not each.is_as_asked)
+    odd = sorted(
+        (each for each in verdicts(case) if not each.is_as_asked), key=lambda each: _rank(each.words)
+    )
     headed = [
         (words.capitalize(), [_line(case, each) for each in alike])
         for words, alike in grouped(odd, lambda each: each.words).items()
     ]
     headed += [(words, causes(case, frozenset({state}))) for state, words in _TROUBLE.items()]
-    headed.append(("Why", causes(case, frozenset({StepState.FAILED}))))
     return [(heading, lines) for heading, lines in headed if lines]
 
 
@@ -173,7 +181,7 @@ def _next_steps(case: Case) -> Iterator[Offer]:
         runs = tuple(dict.fromkeys(RunId(each.ending.run_id) for each in failed))
         tasks = tuple(dict.fromkeys(TaskName(each.ending.task_id) for each in failed))
         mark = Request(
-            Verb.MARK, dag_id, runs, tasks, only_failed=True, mark_as=State.SUCCESS, env=env, tz=tz
+            Verb.MARK, dag_id, runs, tasks, states=(State.FAILED,), mark_as=State.SUCCESS, env=env, tz=tz
         )
         yield Offer("Mark success", mark)
 

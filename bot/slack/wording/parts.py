@@ -101,10 +101,10 @@ def dotted(*facts: str | None) -> str:
     return " · ".join(fact for fact in facts if fact)
 
 
-def first_of(lines: Sequence[Line], most: int) -> tuple[Line, ...]:
+def first_of(lines: Sequence[Line], most: int, noun: str = "") -> tuple[Line, ...]:
     if len(lines) <= most:
         return tuple(lines)
-    return (*lines[: most - 1], (f"and {len(lines) - most + 1:,} more",))
+    return (*lines[: most - 1], (f"and {len(lines) - most + 1:,} more {noun}".rstrip(),))
 
 
 def flat(line: Line) -> str:

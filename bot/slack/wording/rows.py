@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.model.case import Progress, StepState
+from bot.model.case import Ending, Progress, StepState
 from bot.model.dag import State, label
 from bot.model.plan import Effect, Fate, Plan, PlannedRun, PlannedTask
 from bot.model.request import Verb
 from bot.slack.wording.parts import dotted
 
-_FATES = {Fate.MAYBE: "may not run", Fate.SKIPPED: "will be skipped", Fate.BLOCKED: "⚠ stays blocked"}
+_FATES = {Fate.MAYBE: "may not run", Fate.SKIPPED: "will be skipped", Fate.BLOCKED: "⛔ stays blocked"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,7 @@ class Row:
     task: PlannedTask
     state: str  # "failed", or "failed → success" once it has ended
     flag: str  # whatever is not simply "it runs"
+    try_number: int
 
     @property
     def name(self) -> str:
@@ -24,13 +25,12 @@ class Row:
 
     @property
     def note(self) -> str:
-        return self.noting(self.task.try_number, self.task.try_number)
+        return self.noting(self.try_number, self.try_number)
 
     def noting(self, first_try: int, last_try: int) -> str:
         """A first try goes without saying."""
         tries = f"try {last_try}" if first_try == last_try else f"try {first_try}–{last_try}"
-        has_tries = last_try > 1 and "→" not in self.state
-        return dotted(f"{self.state}, {tries}" if has_tries else self.state, self.flag)
+        return dotted(f"{self.state}, {tries}" if last_try > 1 else self.state, self.flag)
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,9 @@ class RunRows:
 def runs_of(plan: Plan, progress: Sequence[Progress] = ()) -> Iterator[RunRows]:
     for number, step in enumerate(plan.steps):
         now = progress[number] if progress else None
-        # A created run has no id in the plan, and runs of one step never share a date.
-        ended = {(e.date, e.task_id, e.map_index): e.state for e in now.endings} if now else {}
+        # By date, since a created run has no id in the plan.
+        ended = {(each.date, each.task_id, each.map_index): each for each in now.endings} if now else {}
         for run in step.runs:
-            if len(step.runs) == 1:
-                ended = {(run.date, *key[1:]): state for key, state in ended.items()}
             rows = tuple(_row(task, now, ended.get((run.date, *task.key))) for task in run.tasks)
             yield RunRows(step.dag_id, run, _action(plan, run), rows)
 
@@ -61,18 +59,22 @@ def _action(plan: Plan, run: PlannedRun) -> str:
     return "" if run.is_dated else "by run-after time"
 
 
-def _row(task: PlannedTask, progress: Progress | None, ending: State | None) -> Row:
+def _row(task: PlannedTask, progress: Progress | None, ending: Ending | None) -> Row:
     before = task.state.words if task.state else ""
-    if ending:
-        return Row(task, f"{before} → {ending.words}".lstrip(), "")
-    if progress and progress.state in {StepState.LEFT_ALONE, StepState.UNKNOWN, StepState.STUCK}:
-        return Row(task, f"was {before}" if before else "", progress.state.value)
-    if progress and before:
-        before = f"was {before}"
-    return Row(task, before, flag(task))
+    if progress is None:
+        return Row(task, before, _flag(task), task.try_number)
+    if ending is None:
+        is_over = progress.state in {StepState.LEFT_ALONE, StepState.UNKNOWN, StepState.STUCK}
+        return Row(task, before and f"was {before}", progress.state.value if is_over else _flag(task), 0)
+    if ending.state is task.state:
+        change = f"{before} again" if ending.has_run else f"still {before}"
+    else:
+        change = f"{before} → {ending.state.words}" if before else ending.state.words
+    is_marked = ending.state is State.SUCCESS and not ending.has_run and not task.becomes
+    return Row(task, change, "marked, not run" if is_marked else "", 0)
 
 
-def flag(task: PlannedTask) -> str:
+def _flag(task: PlannedTask) -> str:
     if task.becomes:
         verb = "left out, set to" if task.effect is Effect.PLACEHOLDER else "becomes"
         return f"{verb} {task.becomes.words}"
