@@ -69,6 +69,7 @@ def say_what_starts_elsewhere(draft: Draft) -> None:
     subject = draft.subject
     tasks = [task for step in draft.steps for run in step.runs for task in run.tasks if task.may_run]
     may_leave_stale = not subject.request.recursive and any(task.state is State.SUCCESS for task in tasks)
+    fed = []
     for link in subject.links:
         runs = [task for task in tasks if task.task_id == link.task_id]
         source, target = link.task_id, link.target
@@ -82,10 +83,14 @@ def say_what_starts_elsewhere(draft: Draft) -> None:
             look = Offer(f"Look at {target}", replace(about_dag(subject, Verb.STATUS), dag=target))
             draft.say(Concern.STARTS_ELSEWHERE, text, look)
         elif link.kind in {LinkKind.MARKER, LinkKind.FEEDS} and may_leave_stale:
-            too = Offer("Rerun what it feeds too", replace(subject.request, recursive=True))
-            text = f"{subject.dag.dag_id} feeds {{}}, which stays as it is."
-            draft.say(Concern.LEFT_OUT, text, *[too] * (subject.request.verb is Verb.CLEAR), about=[target])
-    known = {link.task_id for link in subject.links if link.kind is LinkKind.TRIGGER}
+            fed.append(target)
+    known = {link.task_id for link in subject.links}
+    markers = [name for name, task in subject.graph.tasks.items() if "ExternalTaskMarker" in task.operator]
+    fed += [f"the DAG that {name} points at" for name in markers if may_leave_stale and name not in known]
+    if fed:
+        too = [Offer("Rerun what it feeds too", replace(subject.request, recursive=True))]
+        text = f"{subject.dag.dag_id} feeds {{}}, which this plan leaves as it is."
+        draft.say(Concern.LEFT_OUT, text, *too * (subject.request.verb is Verb.CLEAR), about=fed)
     triggers = {name for name, task in subject.graph.tasks.items() if "TriggerDagRun" in task.operator}
     if unknown := sorted((triggers - known).intersection(task.task_id for task in tasks)):
         draft.say(

@@ -7,7 +7,6 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from bot.model.dag import Dag
-from bot.model.names import some
 from bot.model.request import Offer, Refusal, Request
 from bot.model.when import Instant
 from bot.model.zone import Zone, offset_at, zone_named
@@ -15,6 +14,7 @@ from bot.planning.dates import is_zoned, points
 from bot.planning.ticks import fires_at, is_hourly
 
 FROM_SCHEDULE = "from the DAG's schedule"
+_MOST_READINGS = 8
 
 
 @dataclass(frozen=True)
@@ -86,16 +86,15 @@ def for_display(found: Readings, moment: datetime) -> Zone:
 
 
 def question(found: Readings, request: Request, dag: Dag, moment: datetime) -> Refusal:
-    offsets = list(dict.fromkeys(offset_at(zone_named(name), moment) for name in found.names))
-    words = [Zone(offset, offset, "").words for offset in offsets]
+    """The likeliest readings come first: a start date is usually a midnight, though that proves nothing."""
+    names = sorted(found.names, key=lambda name: not (dag.start_date and _is_midnight(dag.start_date, name)))
+    offsets = dict.fromkeys(offset_at(zone_named(name), moment) for name in names)
+    zones = [Zone(offset, offset, "") for offset in offsets][:_MOST_READINGS]
     return Refusal(
-        f"Airflow does not say which zone {dag.dag_id} is in, and it decides which runs these dates mean. "
-        f"It could be {some([*words, 'another'], 8, 'or')}. Pick one, or add --tz with a name such as "
-        f"Asia/Tokyo. To settle it for good, put `timezone: ZONE` on this DAG's rule in the bot's config.",
-        *(
-            Offer(word, replace(request, tz=offset))
-            for word, offset in list(zip(words, offsets, strict=True))[:8]
-        ),
+        f"Airflow does not say which zone {dag.dag_id} is in, and the zone decides which runs these dates "
+        f"mean. It could be {', '.join(zone.words for zone in zones)} or another. Pick one, or add --tz with "
+        "a name such as Asia/Tokyo. To settle it for good, put `timezone: ZONE` on this DAG's rule.",
+        *(Offer(zone.words, replace(request, tz=zone.name)) for zone in zones),
     )
 
 
