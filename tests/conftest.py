@@ -13,17 +13,13 @@ from pathlib import Path
 import pytest
 
 from bot.sandbox.airflow.postgres import LocalPostgres
-from bot.sandbox.airflow.releases import RELEASES
+from bot.sandbox.airflow.releases import RELEASES, numbers
 from bot.sandbox.airflow.server import AirflowServer
 from tests.support.airflow import Airflow
 from tests.support.proxy import Proxy
 from tests.support.servers import Servers
 
-pytest_plugins = [
-    f"tests.support.{name}"
-    for name in ("slack", "bot", "core")
-    if Path(__file__).with_name("support").joinpath(f"{name}.py").exists()
-]
+pytest_plugins = ["tests.support.slack", "tests.support.bot"]
 
 SERVERS = pytest.StashKey[Servers]()
 
@@ -127,9 +123,6 @@ def _versions(config):
 
 
 def _fits(item, major=None, since="0", before="99"):
-    def numbers(version):
-        return [int(part) for part in version.split(".")]
-
     version = numbers(item.callspec.params["airflow"])
     return major in {None, version[0]} and numbers(since) <= version < numbers(before)
 

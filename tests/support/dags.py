@@ -142,7 +142,7 @@ class DagHandle:
 
     def states(self):
         """{label: {task: state}}"""
-        instances = self._select("task_instance")
+        instances = self._instances()
         labels = {row["run_id"]: label for label, row in self.runs().items()}
         states = {label: {} for label in labels.values()}
         for row in instances:
@@ -165,7 +165,7 @@ class DagHandle:
             "runs": runs,
             "tasks": {
                 (labels.get(row["run_id"]), task_name(row["task_id"], row["map_index"])): row
-                for row in self._select("task_instance")
+                for row in self._instances()
             },
             "notes": sorted(row["content"] or "" for row in self.server.sql(notes, {"id": self.id})),
             "backfills": sorted(row["id"] for row in self._select("backfill"))
@@ -204,6 +204,11 @@ class DagHandle:
 
     def _select(self, table):
         return self.server.sql(f"SELECT * FROM {table} WHERE dag_id = %s", [self.id])
+
+    def _instances(self):
+        """Airflow 3.4 keeps earlier tries in the same table, and has another name for the map index."""
+        rows = [row for row in self._select("task_instance") if row.get("working_set", True)]
+        return [{"map_index": row.get("region_index")} | row for row in rows]
 
     def _order(self, task, on, do, try_number=None):
         where = {"try_number": try_number} if try_number else {}

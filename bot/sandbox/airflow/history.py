@@ -31,8 +31,10 @@ TABLES = (
     "task_instance",
     "task_instance_history",
     "xcom",
+    "xcom_v2",
     "task_map",
     "rendered_task_instance_fields",
+    "rtif_v2",
 )
 
 
@@ -117,6 +119,10 @@ class _History:
         key = {"dag_id": self._dag_id, "run_id": run["run_id"], "task_id": task.task_id}
         key["map_index"] = task.map_index
         row = key | {
+            "id": _uuid7(started),
+            "region_index": task.map_index,
+            "working_set": True,
+            "archived_reason": None,
             "state": task.state,
             "try_number": tries,
             "max_tries": max(int(definition["retries"] or 0), tries - 1),
@@ -137,18 +143,34 @@ class _History:
             "executor_config": pickle.dumps({}, 4),
             "dag_version_id": self._code,
         }
-        self.rows["task_instance"].append(row | {"id": _uuid7(started)})
+        self.rows["task_instance"].append(row)
         for number, state in enumerate(task.earlier_tries, 1):
-            earlier = {"task_instance_id": _uuid7(started), "try_number": number, "state": state}
-            self.rows["task_instance_history"].append(row | earlier | {"hostname": HOST})
+            self._add_earlier_try(row | {"try_number": number, "state": state, "hostname": HOST}, started)
+        owner = key | {"task_instance_id": row["id"]}
         if task.mapped_over is not None:
-            value = json.dumps(task.mapped_over)
-            result = {"key": "return_value", "value": value.encode() if self._server.major == 2 else value}
-            self.rows["xcom"].append(key | result | {"dag_run_id": run["id"], "timestamp": started})
-            self.rows["task_map"].append(key | {"length": len(task.mapped_over)})
+            value, length = json.dumps(task.mapped_over), len(task.mapped_over)
+            result = owner | {
+                "id": _uuid7(started),
+                "dag_run_id": run["id"],
+                "key": "return_value",
+                "value": value.encode() if self._server.major == 2 else value,
+                "timestamp": started,
+                **dict.fromkeys(("length", "mapped_length"), length),
+            }
+            for table in ("xcom", "task_map", "xcom_v2"):
+                self.rows[table].append(result)
         if task.rendered_fields is not None:
-            fields = {"rendered_fields": json.dumps(task.rendered_fields)}
-            self.rows["rendered_task_instance_fields"].append(key | fields)
+            fields = owner | {"id": _uuid7(started), "rendered_fields": json.dumps(task.rendered_fields)}
+            for table in ("rendered_task_instance_fields", "rtif_v2"):
+                self.rows[table].append(fields)
+
+    def _add_earlier_try(self, row: Row, started: datetime) -> None:
+        if self._server.is_at_least("3.4"):  # it keeps every try in the one table
+            archived = {"id": _uuid7(started), "working_set": None, "archived_reason": "retry"}
+            self.rows["task_instance"].append(row | archived)
+        else:
+            del row["id"]
+            self.rows["task_instance_history"].append(row | {"task_instance_id": _uuid7(started)})
 
     def _next_id(self, table: str) -> Any:
         return self._value("SELECT nextval(pg_get_serial_sequence(%s, 'id'))", table)

@@ -29,6 +29,10 @@ RELEASES = {
 DEFAULT_VERSION = "3.3"
 
 
+def numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
 def release_named(name: str) -> Release:
     if name not in RELEASES:
         raise SandboxError(f'The sandbox has no Airflow "{name}". Choose from {", ".join(RELEASES)}.')

@@ -14,6 +14,7 @@ import urllib3
 from psycopg.rows import DictRow, dict_row
 
 from bot.sandbox.airflow.process import SandboxError, run, wait_for
+from bot.sandbox.airflow.releases import numbers
 
 ADMIN, BOT, VIEWER = "admin", "rerun-bot", "viewer"
 PASSWORD_VARIABLE = "AIRFLOW_PASSWORD"
@@ -50,7 +51,10 @@ class AirflowServer:
 
     @property
     def major(self) -> int:
-        return int(self.version.partition(".")[0])
+        return numbers(self.version)[0]
+
+    def is_at_least(self, version: str) -> bool:
+        return numbers(self.version) >= numbers(version)
 
     @property
     def dags_folder(self) -> Path:
