@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import nan
 
 from prometheus_client import Counter, Gauge, Histogram
+from sqlalchemy.exc import SQLAlchemyError
 
 from bot.model.case import UNDER_WAY, PlanState
 from bot.store.cases import Cases
@@ -23,8 +25,11 @@ def time_call(env: str, method: str, status: int, seconds: float) -> None:
 
 
 def watch(cases: Cases, leads: Callable[[], bool]) -> None:
-    def count(state: PlanState) -> int:
-        return len(cases.versions([state]))
+    def count(state: PlanState) -> float:
+        try:
+            return len(cases.versions([state]))
+        except SQLAlchemyError:
+            return nan  # the other figures matter most while the database is down
 
     for state in (PlanState.PROPOSED, *sorted(UNDER_WAY)):
         _PLANS.labels(state.value).set_function(partial(count, state))

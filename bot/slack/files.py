@@ -19,8 +19,8 @@ COLOURS = {
     "overwrites a success": "#e8912d",
     "also runs": "#8e5bd0",
     "marked or left out": "#b9c0c8",
-    "reruns": "#d6334c",
-    "new": "#1d7fd1",
+    "reruns": "#3d85c6",
+    "new": "#2eb67d",
 }
 
 

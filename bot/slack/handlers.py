@@ -9,7 +9,7 @@ from functools import partial
 
 import structlog
 
-from bot.airflow.errors import AirflowError
+from bot.airflow.errors import AirflowError, Denied, Unavailable
 from bot.commands import help_text, parse
 from bot.model.case import Case, Person
 from bot.model.request import Refusal, Request, Verb
@@ -202,7 +202,9 @@ class Handlers:
                 if work():
                     self.on_end("done")
             except (Refusal, AirflowError, SlackError) as no:
-                log.info("refused", by=origin.user, kind=type(no).__name__)
+                # Other messages may quote what was typed, and so a conf value.
+                cause = str(no) if isinstance(no, SlackError | Denied | Unavailable) else type(no).__name__
+                log.info("refused", by=origin.user, cause=cause)
                 self._tell(origin, refusal_parts(_as_refusal(no)))
                 self.on_end("refused")
         except Exception:

@@ -32,9 +32,11 @@ class Socket:
 
     @property
     def is_connected(self) -> bool:
-        # The SDK's own test is true from before the handshake.
+        # The SDK's own test is true from before the handshake, and when the other end has gone silent.
         session = self._socket.current_session
-        return bool(session and (socket := session.sock) and socket.connected)
+        if not (session and (socket := session.sock) and socket.connected):
+            return False
+        return not session.last_pong_tm or session.last_ping_tm - session.last_pong_tm < 6 * PING_SECONDS
 
     def close(self) -> None:
         self._socket.close()

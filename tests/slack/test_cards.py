@@ -92,7 +92,7 @@ def test_hostile_text_never_pings_formats_or_links():
     for each in (private, proposal, finished, outcome):
         assert HOSTILE in render(each["blocks"])
         for node in nodes(each["blocks"]):
-            assert node["type"] != "mrkdwn" or node["text"].startswith("<!date^") if "type" in node else True
+            assert node.get("type") != "mrkdwn" or node["text"].startswith("<!date^")
             assert node.get("type") != "plain_text" or node["emoji"] is False
 
 

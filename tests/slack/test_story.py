@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.bot import plan_id
 
+pytest_plugins = ["tests.support.browser"]
+
 FOUR = [
     ("2024-06-01", "echo_hello"),
     ("2024-06-01", "echo_world"),
@@ -129,4 +131,4 @@ def test_a_long_plan_has_a_paged_list_a_csv_and_a_picture_before_approval(airflo
 
     picture, table = slack.wait_for("[file:", thread=card).files
     assert picture.content.startswith(b"\x89PNG")
-    assert table.content.decode().count(",task_") == 80
+    assert len(table.content.splitlines()) == 1 + 80

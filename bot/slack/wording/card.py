@@ -50,7 +50,7 @@ class Card:
 def card(case: Case, needs: Sequence[Need], command: str, now: datetime) -> Card:
     plan = case.plan
     top: list[Part] = [Title(_title(case)), scope(plan)]
-    foot = [Small(clip(f"{command} {echo(plan.request)}", 400)), _footer(case, needs)]
+    foot = [Small(clip(f"{command} {echo(plan.request)}", 400)), _people(case, needs), _reference(case)]
     if case.state in VOID:
         why = case.why or "Nobody approved it in time."
         again = offered([Offer("Preview again", plan.request)])
@@ -74,7 +74,7 @@ def card(case: Case, needs: Sequence[Need], command: str, now: datetime) -> Card
     apology = Text(("Slack would not take the whole card. The tasks and the notices are in the full list.",))
     return Card(
         [*top, *body, *row(*buttons, *([] if is_whole else [full_list])), *foot],
-        [top[0], apology, *row(*buttons, full_list), foot[-1]],
+        [top[0], apology, *row(*buttons, full_list), *foot[1:]],
         tasks.is_whole,
     )
 
@@ -144,11 +144,15 @@ def _any_of(people: Collection[str], case: Case) -> Line:
     return (*pieces[1:], ".")
 
 
-def _footer(case: Case, needs: Sequence[Need]) -> Small:
+def _people(case: Case, needs: Sequence[Need]) -> Small:
     asked = f"Asked by {case.requester.name}"
-    approved = f"approved by {some(each.name for each in case.approvers)}" if case.approvers else None
-    if case.state is not PlanState.PROPOSED:
-        return Small(dotted(asked, approved, f"plan {case.id}"))
-    if needs and all(need.alone is not None for need in needs):
+    if case.state is PlanState.PROPOSED and needs and all(need.alone is not None for need in needs):
         asked += ", who may approve it alone"
-    return Small(dotted(asked, approved, f"plan {case.id}", "expires"), case.asked + PROPOSAL_LIFE)
+    approved = f"approved by {some(each.name for each in case.approvers)}" if case.approvers else None
+    return Small(dotted(asked, approved))
+
+
+def _reference(case: Case) -> Small:
+    if case.state is PlanState.PROPOSED:
+        return Small(f"Plan {case.id} · expires", case.asked + PROPOSAL_LIFE)
+    return Small(f"Plan {case.id}")

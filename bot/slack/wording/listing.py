@@ -16,7 +16,7 @@ from bot.slack.wording.times import stretches
 MOST_LINES, MOST_TEXTS, MOST_CHARACTERS = 32, 12, 2_500
 MOST_DATES = 8
 SUMMED_LINES = 10
-NAME = 44  # characters: one line on a phone
+NAME = 32  # characters: one line on a phone
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -136,7 +136,7 @@ def _summed(plan: Plan, runs: list[RunRows]) -> list[Text]:
 
 
 def _tally(rows: list[Row]) -> str:
-    counts = Counter(dotted(row.state, row.flag.partition(":")[0]) or "new" for row in rows)
+    counts = Counter(dotted(row.state, row.flag.partition(":")[0]) or "to run" for row in rows)
     return some((f"{count:,} {words}" for words, count in counts.most_common()), 5)
 
 

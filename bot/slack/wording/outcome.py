@@ -116,15 +116,13 @@ def _rank(words: str) -> int:
 
 def troubles(case: Case) -> list[tuple[str, list[Line]]]:
     """Whatever did not go as asked, under headings."""
-    odd = sorted(
-        (each for each in verdicts(case) if not each.is_as_asked), key=lambda each: _rank(each.words)
-    )
+    odd = (each for each in verdicts(case) if not each.is_as_asked)
     headed = [
         (words.capitalize(), [_line(case, each) for each in alike])
         for words, alike in grouped(odd, lambda each: each.words).items()
     ]
     headed += [(words, causes(case, frozenset({state}))) for state, words in _TROUBLE.items()]
-    return [(heading, lines) for heading, lines in headed if lines]
+    return sorted((each for each in headed if each[1]), key=lambda each: _rank(each[0].lower()))
 
 
 def _line(case: Case, verdict: Verdict) -> Line:

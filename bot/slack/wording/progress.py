@@ -7,7 +7,7 @@ from bot.model.case import IN_FLIGHT, OPEN, Case, PlanState, StepState
 from bot.model.names import counted
 from bot.model.plan import Effect, Plan, Step
 from bot.slack.wording.listing import grouped
-from bot.slack.wording.parts import Line, Name, Part, Strong, Text, clip, dotted, first_of
+from bot.slack.wording.parts import Line, Name, Part, Small, Strong, Text, clip, dotted, first_of
 from bot.slack.wording.times import length
 
 BAR = 12
@@ -38,13 +38,14 @@ def progress(case: Case, now: datetime) -> list[Part]:
     if total:
         filled = BAR * done // total
         left = _time_left(case, done / total, now)
-        facts = dotted(
-            f"{done:,} of {counted(total, 'task')}", f"about {length(left)} left" if left else None
-        )
         counts = {words: sum(runs[state] for state in states) for words, states in _RUNS.items()}
         tally = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
-        by_run = f"\nRuns: {tally}" if runs.total() > 1 else ""
-        parts.append(Text((f"{'▰' * filled}{'▱' * (BAR - filled)} ", Strong(facts), by_run)))
+        bar = f"{'▰' * filled}{'▱' * (BAR - filled)} "
+        parts.append(Text((bar, Strong(f"{done:,} of {counted(total, 'task')}"))))
+        facts = dotted(
+            f"About {length(left)} left" if left else None, f"Runs: {tally}" if runs.total() > 1 else None
+        )
+        parts += [Small(facts)] if facts else []
     if waits := causes(case, OPEN):
         parts.append(Text((Strong("Waiting"),), first_of(waits, 4)))
     return parts

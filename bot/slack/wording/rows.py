@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.model.case import Ending, Progress, StepState
+from bot.model.case import OPEN, Ending, Progress, StepState
 from bot.model.dag import State, label
 from bot.model.plan import Effect, Fate, Plan, PlannedRun, PlannedTask
 from bot.model.request import Verb
 from bot.slack.wording.parts import dotted
 
+_STAGES = {StepState.WAITING: "waiting", StepState.SENDING: "in progress", StepState.SENT: "in progress"}
 _FATES = {Fate.MAYBE: "may not run", Fate.SKIPPED: "will be skipped", Fate.BLOCKED: "⛔ stays blocked"}
 
 
@@ -37,18 +38,20 @@ class Row:
 class RunRows:
     dag_id: str
     run: PlannedRun
-    action: str  # "create" or "redo" in a backfill
+    action: str  # "create" or "redo" in a backfill, or how far it has got
     rows: tuple[Row, ...]
 
 
 def runs_of(plan: Plan, progress: Sequence[Progress] = ()) -> Iterator[RunRows]:
+    is_under_way = any(each.state in OPEN for each in progress)
     for number, step in enumerate(plan.steps):
         now = progress[number] if progress else None
         # By date, since a created run has no id in the plan.
         ended = {(each.date, each.task_id, each.map_index): each for each in now.endings} if now else {}
         for run in step.runs:
             rows = tuple(_row(task, now, ended.get((run.date, *task.key))) for task in run.tasks)
-            yield RunRows(step.dag_id, run, _action(plan, run), rows)
+            action = _STAGES.get(now.state, "ended") if now and is_under_way else _action(plan, run)
+            yield RunRows(step.dag_id, run, action, rows)
 
 
 def _action(plan: Plan, run: PlannedRun) -> str:
@@ -64,8 +67,10 @@ def _row(task: PlannedTask, progress: Progress | None, ending: Ending | None) ->
     if progress is None:
         return Row(task, before, _flag(task), task.try_number)
     if ending is None:
-        is_over = progress.state in {StepState.LEFT_ALONE, StepState.UNKNOWN, StepState.STUCK}
-        return Row(task, before and f"was {before}", progress.state.value if is_over else _flag(task), 0)
+        if progress.state in OPEN or task.effect is Effect.PLACEHOLDER:
+            return Row(task, "", _flag(task), 0)
+        is_plain = progress.state in {StepState.SUCCEEDED, StepState.FAILED}
+        return Row(task, "not run" if is_plain else progress.state.value, "", 0)
     if ending.state is task.state:
         change = f"{before} again" if ending.has_run else f"still {before}"
     else:
