@@ -61,7 +61,7 @@ def install(extra):
             made.touch()
         if not installed.exists():
             print(f"Installing rerun-bot into {VENV} (only the first time)", file=sys.stderr)
-            pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+            pip = [PYTHON, "-m", "pip", "install", "-qq", "--disable-pip-version-check"]
             failure = "The installation failed, for the reason above. Mend that and run this again."
             step([*pip, "--constraint", "constraints.txt", "--editable", f".[{extra}]"], failure)
             installed.touch()
