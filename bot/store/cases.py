@@ -1,11 +1,12 @@
 """Keeping and finding cases, their audit trail and the commands behind buttons."""
 
 import hashlib
+import json
 import secrets
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
@@ -18,10 +19,16 @@ from bot.store.tables import bodies, commands, events, offers, plan_dags, plans,
 
 PLAN, PERSON, PROGRESS = TypeAdapter(Plan), TypeAdapter(Person), TypeAdapter(Progress)
 REQUEST = TypeAdapter(Request)
+T = TypeVar("T")
 
 
 def dump(adapter: TypeAdapter[Any], value: object) -> str:
-    return adapter.dump_json(value).decode()
+    """Not pydantic's own JSON, which refuses half an emoji, as in a text that was cut short."""
+    return json.dumps(adapter.dump_python(value, mode="json"), separators=(",", ":"))
+
+
+def load(adapter: TypeAdapter[T], text: str) -> T:
+    return adapter.validate_python(json.loads(text))
 
 
 class Cases:
@@ -64,12 +71,12 @@ class Cases:
                 return None
             approvers = self.approvers(connection, plan_id)
             query = sa.select(steps.c.progress).where(steps.c.plan_id == plan_id).order_by(steps.c.number)
-            progress = tuple(map(PROGRESS.validate_json, connection.scalars(query)))
+            progress = tuple(load(PROGRESS, text) for text in connection.scalars(query))
         return Case(
             id=row.id,
             plan=self._plan(plan_id),
             state=PlanState(row.state),
-            requester=PERSON.validate_json(row.requester),
+            requester=load(PERSON, row.requester),
             place=Place(row.channel, row.thread),
             asked=row.asked,
             version=row.version,
@@ -84,7 +91,7 @@ class Cases:
     def _read_plan(self, plan_id: str) -> Plan:
         with self.database.reading() as connection:
             query = sa.select(bodies.c.body).where(bodies.c.plan_id == plan_id)
-            return PLAN.validate_json(connection.execute(query).scalar_one())
+            return load(PLAN, connection.execute(query).scalar_one())
 
     def history(self, dag_id: str | None = None, since: datetime | None = None) -> Iterator[Case]:
         """Every plan that could be approved, newest first. Each is read only when it is reached."""
@@ -134,7 +141,7 @@ class Cases:
     def approvers(self, connection: sa.Connection, plan_id: str) -> tuple[Person, ...]:
         approvals = sa.and_(events.c.plan_id == plan_id, events.c.happening == Happening.APPROVED)
         query = sa.select(events.c.person).where(approvals).order_by(events.c.id)
-        return tuple(map(PERSON.validate_json, connection.scalars(query)))
+        return tuple(load(PERSON, text) for text in connection.scalars(query))
 
     def keep_offers(self, requests: Iterable[Request]) -> list[str]:
         """An id for each, for its button. The same request always gets the same id."""
@@ -149,7 +156,7 @@ class Cases:
     def offer(self, offer_id: str) -> Request | None:
         with self.database.reading() as connection:
             text = connection.scalar(sa.select(offers.c.request).where(offers.c.id == offer_id))
-        return REQUEST.validate_json(text) if text else None
+        return load(REQUEST, text) if text else None
 
     def count_command(self, command_id: str, person_id: str) -> int | None:
         """How many commands this person sent in the last minute, this one too. None for a redelivery."""
@@ -165,5 +172,5 @@ class Cases:
 
 
 def event_of(row: Any) -> Event:
-    person = PERSON.validate_json(row.person) if row.person else None
+    person = load(PERSON, row.person) if row.person else None
     return Event(row.id, row.at, Happening(row.happening), row.plan_id, person, row.detail)

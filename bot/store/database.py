@@ -12,8 +12,6 @@ from alembic.config import Config
 from sqlalchemy.dialects import postgresql, sqlite
 
 MIGRATION_LOCK = 0x72657201
-# A replica that freezes inside a transaction must not keep its row locks from the others.
-_POSTGRES = {"options": "-c idle_in_transaction_session_timeout=8s", "connect_timeout": 5}
 
 
 class Database:
@@ -24,13 +22,12 @@ class Database:
         self._one_writer: AbstractContextManager[Any] = RLock() if self.file else nullcontext()
         self.engine = sa.create_engine(
             address if self.file else address.set(drivername="postgresql+psycopg"),
-            connect_args={"timeout": 30} if self.file else _POSTGRES,
+            connect_args={"timeout": 30} if self.file else {"connect_timeout": 5},
             pool_pre_ping=not self.file,
             pool_size=10,
             hide_parameters=True,  # plans hold conf values
         )
-        if self.file:
-            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+        sa.event.listen(self.engine, "connect", _prepare_sqlite if self.file else _prepare_postgres)
 
     def migrate(self) -> None:
         with self.writing() as connection:
@@ -57,6 +54,13 @@ def migrations(connection: sa.Connection) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "bot.store:migrations")
     return config
+
+
+def _prepare_postgres(connection: Any, _: Any) -> None:
+    # A replica that freezes inside a transaction must not keep its row locks from the others.
+    # As a start-up option, PgBouncer would refuse this, and it would displace the URL's own options.
+    connection.execute("SET idle_in_transaction_session_timeout = '8s'")
+    connection.commit()
 
 
 def _prepare_sqlite(connection: Any, _: Any) -> None:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from bot.model.case import IN_FLIGHT, OPEN, UNDER_WAY, Happening, PlanState, Progress, StepState
 from bot.model.journal import Journal
-from bot.store.cases import PROGRESS, Cases, dump
+from bot.store.cases import PROGRESS, Cases, dump, load
 from bot.store.decisions import take_turn, touch
 from bot.store.tables import claims, plans, steps
 
@@ -44,7 +44,7 @@ class Steps:
         query = sa.select(steps.c.number, steps.c.journal).where(steps.c.plan_id == plan_id)
         with self._database.reading() as connection:
             rows = connection.execute(query.where(steps.c.state.in_(IN_FLIGHT)))
-            return {row.number: JOURNAL.validate_json(row.journal) for row in rows}
+            return {row.number: load(JOURNAL, row.journal) for row in rows}
 
     def resumed(self, plan_id: str) -> datetime | None:
         with self._database.reading() as connection:

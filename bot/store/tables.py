@@ -1,5 +1,6 @@
 """The tables. A change here needs a migration."""
 
+import json
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,6 +20,19 @@ class Moment(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class Words(sa.TypeDecorator[str]):
+    """People's text, as a JSON string: PostgreSQL takes no NUL, and neither database half an emoji."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value and json.dumps(value)
+
+    def process_result_value(self, value: str | None, dialect: Any) -> str | None:
+        return value and str(json.loads(value))
+
+
 metadata = sa.MetaData()
 
 # One row. Updating it first puts approvals, freezes and the start of writes in one order.
@@ -27,7 +41,7 @@ control = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("leader", sa.Text),
-    sa.Column("frozen", sa.Text),  # who froze the bot, and why
+    sa.Column("frozen", Words),  # who froze the bot, and why
 )
 
 plans = sa.Table(
@@ -45,7 +59,7 @@ plans = sa.Table(
     sa.Column("approved", Moment, index=True),
     sa.Column("ended", Moment),
     sa.Column("resumed", Moment),
-    sa.Column("why", sa.Text),
+    sa.Column("why", Words),
     sa.Column("confirmed_alone", sa.Integer, nullable=False),
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("is_stale", sa.Boolean, nullable=False, index=True),  # its card shows an older version
@@ -97,7 +111,7 @@ events = sa.Table(
     sa.Column("happening", sa.Text, nullable=False),
     sa.Column("plan_id", sa.ForeignKey("plans.id"), index=True),
     sa.Column("person", sa.Text),
-    sa.Column("detail", sa.Text, nullable=False),
+    sa.Column("detail", Words, nullable=False),
     sa.Column("reply", sa.Text, index=True),  # "due", then "tried" before posting, then none
 )
 
