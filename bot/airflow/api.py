@@ -76,6 +76,10 @@ class Airflow(ABC):
         """The other tasks that Airflow adds to a clear of these: setups and teardowns. A dry run."""
 
     @abstractmethod
+    def is_expanded(self, dag_id: str, task_id: str) -> bool:
+        """Whether the task gets indexes. The task list does not say so of one in a mapped group."""
+
+    @abstractmethod
     def ever_succeeded(self, task: TaskInstance) -> bool | None:
         """Whether any try succeeded; None where this server cannot tell."""
 

@@ -55,6 +55,7 @@ INSTANCES_OF_DAG = Endpoint("GET", "/dags/{}/dagRuns/~/taskInstances", _READ_TAS
 INSTANCES_OF_ALL = Endpoint("GET", "/dags/~/dagRuns/~/taskInstances", _READ_TASKS)
 TRIES = Endpoint("GET", _TASK + "/tries", _READ_TASKS)
 TRIES_OF_INDEX = Endpoint("GET", _TASK + "/{}/tries", _READ_TASKS)
+INDEXES = Endpoint("GET", _TASK + "/listMapped", _READ_TASKS)
 LINKS = Endpoint("GET", _TASK + "/links", _READ_TASKS)
 LOG = Endpoint("GET", _TASK + "/logs/{}", "can read on Task Logs")
 TRY_CLEAR = Endpoint("POST", "/dags/{}/clearTaskInstances", _EDIT_TASKS)

@@ -175,6 +175,14 @@ class RestAirflow(Airflow):
         rows = self._client.call(endpoints.TRY_CLEAR.at(dag_id), body)["task_instances"]
         return {row["task_id"] for row in rows} - set(task_ids)
 
+    def is_expanded(self, dag_id: str, task_id: str) -> bool:
+        # With no rows to list, Airflow looks at the task's definition, and the run need not exist.
+        try:
+            self._client.call(endpoints.INDEXES.at(dag_id, "rerun-bot__no_run", task_id))
+        except NotFound:
+            return False
+        return True
+
     def ever_succeeded(self, task: TaskInstance) -> bool | None:
         if task.state is State.SUCCESS:
             return True

@@ -8,11 +8,17 @@ from bot.model.names import some
 from bot.model.plan import Concern, Kind, PlannedRun, Step
 from bot.model.request import Offer, Refusal, Request, TaskName, Verb
 from bot.model.when import RunId
-from bot.planning.effects import of_clear, swept_along
+from bot.planning.effects import no_obstacle, of_clear, swept_along
 from bot.planning.obstacles import about_dag, can_restart, needs_companion, obstacle_at
 from bot.planning.select import Selection, in_order, names_tasks, spread, states_of
 from bot.planning.subject import Draft, Subject
 from bot.planning.view import RunView
+
+_ADDED_BACK = {
+    "setup": "run it as a setup",
+    "teardown": "run it as a teardown",
+    "after the mark": "clear it with the mark",
+}
 
 
 def plan_clear(draft: Draft, selection: Selection, view: RunView) -> None:
@@ -20,10 +26,11 @@ def plan_clear(draft: Draft, selection: Selection, view: RunView) -> None:
     rerun(draft, selection, view, selection.keys(view, draft.subject.failed_within))
     gone = [row.task_id for row in view if row.task_id not in view.graph.tasks and row.state in FAILED]
     if gone and not names_tasks(request):
-        draft.say(Concern.LEFT_OUT, "Left out {}: no longer in the DAG, so it cannot run.", about=gone)
+        text = "Left out {}: [it is|they are] no longer in the DAG, and cannot run."
+        draft.say(Concern.LEFT_OUT, text, about=gone)
     if (request.upstream or request.downstream) and request.only_failed and not names_tasks(request):
         wider = replace(request, upstream=False, downstream=False, only_failed=False, from_failed=True)
-        text = "As in Airflow, -u and -d add nothing to --only-failed. --from-failed adds all that follows."
+        text = "-u and -d add nothing to --only-failed. To rerun what follows a failure, use --from-failed."
         draft.say(Concern.NOTE, text, Offer("Rerun from the failed", wider))
 
 
@@ -35,6 +42,12 @@ def plan_retry(draft: Draft, selection: Selection, view: RunView) -> None:
         return key in earlier or (key[0], -1) in earlier
 
     failed = {row.key for row in view if row.state in FAILED and row.task_id in view.graph.tasks}
+    if not view.is_active:  # a backfill that crashed leaves tasks without a state
+        failed |= {
+            key
+            for key in earlier
+            if key[0] in view.graph.tasks and key in view.keys(key[0]) and view.state(key) is State.NONE
+        }
     failed = set(filter(was_planned, failed))
     rerun(draft, selection, view, failed.union(filter(was_planned, spread(view, failed))))
 
@@ -43,7 +56,7 @@ def rerun(draft: Draft, selection: Selection, view: RunView, asked: set[Key]) ->
     """Add the step that reruns these, as far as it is safe. False if nothing is left of it."""
     subject, run = draft.subject, view.run
     if guarded := {key for key in asked if (run.run_id, key) in subject.guarded}:
-        text = "Left out {}: the DAG's rule protects it from running again."
+        text = "Left out {}: the DAG's rule protects [it|them] from running again."
         draft.say(Concern.LEFT_OUT, text, about=map(label, sorted(guarded)))
     asked = without_running(draft, view, asked - guarded)
     if view.is_active and all(view.state(key) is State.NONE for key in asked):
@@ -51,7 +64,11 @@ def rerun(draft: Draft, selection: Selection, view: RunView, asked: set[Key]) ->
     if not asked or not can_restart(draft, view):
         return False
     by_companion = needs_companion(subject, view)
-    planned = of_clear(view, asked, obstacle_at(draft, run.date), by_companion=by_companion)
+    obstacle = no_obstacle if by_companion else obstacle_at(draft, run.date)
+    planned = of_clear(view, asked, obstacle, by_companion=by_companion)
+    if by_companion and subject.graph.depends_on_past:
+        text = "Ignores depends_on_past on {}, as Airflow 2's backfill always does."
+        draft.say(Concern.NOTE, text, about=[draft.date(run.date)])
     if busy := [task for task in planned.tasks if task.state in ACTIVE and task.key not in asked]:
         text = f"Left out {{}}: Airflow would also clear {label(busy[0].key)}, which is at work."
         draft.say(Concern.LEFT_OUT, text, about=[draft.date(run.date)])
@@ -68,9 +85,7 @@ def without_running(draft: Draft, view: RunView, keys: set[Key]) -> set[Key]:
     named = states_of(request) or frozenset()
     busy = {key for key in keys if view.state(key) in ACTIVE - named}
     if busy:
-        text = (
-            "Left out {}: still at work. Only --only-running or a --state that names it touches running work."
-        )
+        text = "Left out {}: still at work. To interrupt [it|them], use --only-running or --state."
         draft.say(Concern.LEFT_OUT, text, about=map(label, sorted(busy)))
     return keys - busy
 
@@ -85,12 +100,12 @@ def refuse_what_must_not_run(draft: Draft, selection: Selection, planned: Planne
                 f"{subject.dag.dag_id} protects from running again. Choose tasks that do not lead to it."
             )
         if selection.excludes(task.key):
-            why = f"as a {task.role}" if task.role in {"setup", "teardown"} else "once the run is reopened"
+            why = _ADDED_BACK.get(task.role or "", "run it once the run is reopened")
             others = tuple(
                 each for each in subject.request.exclude if task.task_id not in subject.graph.named(each.name)
             )
             raise Refusal(
-                f"{name} cannot be excluded: Airflow would run it {why}, on {when}.",
+                f"{name} cannot be excluded on {when}: Airflow would {why}.",
                 Offer(f"Include {task.task_id}", replace(subject.request, exclude=others)),
             )
 
@@ -110,9 +125,8 @@ def _refuse_inexact(subject: Subject, view: RunView, planned: PlannedRun) -> Non
     if others := swept_along(view, cleared, subject.abilities):
         names = sorted({task for task, _ in others})
         raise Refusal(
-            f"Airflow {version} can clear all of a mapped task's indexes, or all its "
-            "failed ones, and nothing "
-            f"in between. This would also rerun {some(map(label, in_order(view.graph, others)))}.",
+            f"Airflow {version} can clear only all of a mapped task's indexes, or all its failed ones. "
+            f"This would also rerun {some(map(label, in_order(view.graph, others)))}.",
             *_wider(request, names, {task for task, _ in cleared}),
         )
 
@@ -138,5 +152,5 @@ def _say_what_stays_blocked(draft: Draft, selection: Selection, view: RunView, p
         wider = replace(request, downstream=names_tasks(request), states=states)
         offers = [Offer("Include them", wider)] if wider != request else []
     if blocked:
-        text = "Stays blocked, as it is not selected: {}. The run will end failed."
+        text = "[Stays|Stay] blocked, as [it is|they are] not selected: {}."
         draft.say(Concern.STAYS_BLOCKED, text, *offers, about=map(label, in_order(view.graph, blocked)))

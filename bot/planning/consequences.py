@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
-from bot.model.dag import ACTIVE, LinkKind, State, label
+from bot.model.dag import ACTIVE, FAILED, LinkKind, State, label
 from bot.model.names import counted, some
 from bot.model.plan import Concern, Effect, Fate, Notice, PlannedTask, Step
 from bot.model.request import Offer, Request, Verb
@@ -15,6 +16,11 @@ _ROLES = {
     "new": "new in the DAG since that run",
     "never ran": "has no state",
     "after the mark": "Airflow clears it with the mark",
+}
+_FATES = {
+    Fate.BLOCKED: (Concern.WILL_NOT_START, "Will not start"),
+    Fate.SKIPPED: (Concern.WILL_NOT_START, "Will be skipped"),
+    Fate.MAYBE: (Concern.UNKNOWN, "May or may not run"),
 }
 
 
@@ -39,17 +45,23 @@ def of_tasks(request: Request, steps: Sequence[Step]) -> Iterator[Notice]:
     ):
         text = f"Overwrites {counted(len(names), 'success', 'successes')}: {some(names)}."
         yield Notice(Concern.OVERWRITES, text, _only_the_failed(request, tasks))
-    if names := named(
-        lambda t: t.effect is Effect.ALSO_RUNS and t.may_run, lambda t: _ROLES.get(t.role or "", t.role)
-    ):
-        yield Notice(Concern.ALSO_RUNS, f"Will also run {counted(len(names), 'task')}: {some(names)}.")
-    if names := named(lambda t: t.fate is Fate.BLOCKED, lambda t: t.cause):
-        text = f"Will not start because of what comes before: {some(names)}."
-        yield Notice(Concern.WILL_NOT_START, text, _with_upstream(request))
-    if names := named(lambda t: t.fate is Fate.SKIPPED, lambda t: t.cause):
-        yield Notice(Concern.WILL_NOT_START, f"Will be skipped: {some(names)}.", _with_upstream(request))
-    if names := named(lambda t: t.fate is Fate.MAYBE, lambda t: t.cause):
-        yield Notice(Concern.UNKNOWN, f"May or may not run: {some(names)}.")
+    for fate, start in ((Fate.RUNS, "Will"), (Fate.MAYBE, "May")):
+        if names := named(partial(_is_unasked, fate), lambda t: _ROLES.get(t.role or "", t.role)):
+            yield Notice(Concern.ALSO_RUNS, f"{start} also run {counted(len(names), 'task')}: {some(names)}.")
+    for fate, (concern, start) in _FATES.items():
+        if causes := {task.cause for _, task in tasks if task.fate is fate}:
+            [shared] = causes if len(causes) == 1 else [None]
+            names = named(partial(_has_fate, fate), (lambda t: None) if shared else lambda t: t.cause)
+            text = f"{start}{f' because {shared}' if shared else ''}: {some(names)}."
+            yield Notice(concern, text, _with_causes(request, tasks) if fate is not Fate.MAYBE else ())
+
+
+def _has_fate(fate: Fate, task: PlannedTask) -> bool:
+    return task.fate is fate
+
+
+def _is_unasked(fate: Fate, task: PlannedTask) -> bool:
+    return task.fate is fate and task.effect is Effect.ALSO_RUNS
 
 
 def _only_the_failed(request: Request, tasks: Sequence[tuple[str, PlannedTask]]) -> tuple[Offer, ...]:
@@ -59,10 +71,19 @@ def _only_the_failed(request: Request, tasks: Sequence[tuple[str, PlannedTask]])
     return ()
 
 
-def _with_upstream(request: Request) -> tuple[Offer, ...]:
-    if request.verb is Verb.CLEAR and names_tasks(request) and not request.upstream:
-        return (Offer("Include what comes before", replace(request, upstream=True)),)
-    return ()
+def _with_causes(request: Request, tasks: Sequence[tuple[str, PlannedTask]]) -> tuple[Offer, ...]:
+    """The same request with what stands in its way, and without the successes where that is possible."""
+    idle = [task for _, task in tasks if task.effect is Effect.RERUN and not task.may_run]
+    if request.verb is not Verb.CLEAR or not idle:
+        return ()
+    wider = replace(request, upstream=request.upstream or names_tasks(request))
+    if any(task.fate is Fate.BLOCKED for task in idle):
+        asked = {task.state for _, task in tasks if task.effect is Effect.RERUN}
+        if request.states:
+            wider = replace(wider, states=tuple(dict.fromkeys([*request.states, *sorted(FAILED)])))
+        elif names_tasks(request) and asked <= FAILED and not request.from_failed:
+            wider = replace(wider, only_failed=True)
+    return (Offer("Include what comes before", wider),) if wider != request else ()
 
 
 def say_what_starts_elsewhere(draft: Draft) -> None:

@@ -43,8 +43,7 @@ def _refuse_what_cannot_be_honoured(subject: Subject) -> None:
     request, dag = subject.request, subject.dag
     if dag.is_stale and request.verb is not Verb.PAUSE:
         raise Refusal(
-            f"The file of {dag.dag_id} is gone or no longer imports, so Airflow would run "
-            "nothing. Mend it first."
+            f"The file of {dag.dag_id} is gone or no longer imports, so nothing would run. Mend it first."
         )
     if request.pool is not None:
         raise Refusal(
@@ -72,8 +71,8 @@ def _explain_failed_runs(draft: Draft) -> None:
         rest = replace(about_dag(subject, Verb.CLEAR), when=when, states=(State.SKIPPED, State.NONE))
         draft.say(
             Concern.LEFT_OUT,
-            "The run of {} failed with no failed task: it timed out, could not go on, or someone marked it. "
-            "That leaves its unfinished tasks skipped or without a state.",
+            "The [run|runs] of {} failed with no failed task. A timeout, a deadlock or a mark does that, "
+            "and leaves the unfinished tasks skipped or without a state.",
             Offer("Rerun those tasks", rest),
             about=[draft.date(run.date) for run in odd],
         )
@@ -88,12 +87,23 @@ def _say_what_is_unknown(draft: Draft) -> None:
         mapped = {name for name in running if (view.is_mapped(name) if view else graph.tasks[name].is_mapped)}
         unexpanded = {task.task_id for task in run.tasks if task.map_index < 0} & mapped
         if changing := mapped and (unexpanded | (mapped & graph.below(running - mapped))):
-            text = (
-                "The number of indexes of {} is known only when it runs, and an index may get another item."
-            )
-            draft.say(Concern.UNKNOWN, text, about=sorted(changing))
+            text = "The number of indexes of {} is known only when [it runs|they run]."
+            draft.say(Concern.UNKNOWN, f"{text} An index may get another item.", about=sorted(changing))
+        if view and (choosing := running & graph.choosers.keys()):
+            listed = {task.task_id for task in run.tasks if task.map_index < 0}
+            for name in sorted(choosing):
+                others = [
+                    each
+                    for each in sorted(graph.choosers[name] - listed)
+                    if any(row.state is not State.SKIPPED for row in view.of(each).values())
+                ]
+                if others:
+                    text = f"{name} chooses again, and may set {{}} to skipped."
+                    draft.say(Concern.UNKNOWN, text, about=others)
         if not run.is_dated:
-            text = "The run of {} has no logical date, so it was matched by its run-after time."
+            text = (
+                "The [run|runs] of {} [has|have] no logical date, and [was|were] matched by run-after time."
+            )
             draft.say(Concern.NOTE, text, about=[draft.date(run.date)])
     if draft.steps and subject.dag.is_versioned and subject.request.verb is Verb.CLEAR:
         if subject.request.original_version:

@@ -51,16 +51,22 @@ def swept_along(view: RunView, cleared: Set[Key], abilities: Abilities) -> set[K
 
 def of_mark(view: RunView, marks: Mapping[Key, State], obstacle: Obstacle = no_obstacle) -> PlannedRun:
     """Any mark also clears the failed tasks after the marked one, which Airflow's dry run hides."""
-    graph, after = view.graph, set()
-    for task in {task for task, _ in marks}:
-        after |= graph.with_setups({task, *graph.below([task])}) - {task}
+    graph = view.graph
+    after = {each for task in {task for task, _ in marks} for each in graph.cleared_by_marking(task)}
     reopened = {row.key for row in view if row.task_id in after and row.state in FAILED} - marks.keys()
     outlooks = forecast(view, reopened, marks, obstacle)
+    # One that only falls back to upstream_failed, where it was, is no news.
+    changed = (
+        key
+        for key, each in outlooks.items()
+        if each.could_run
+        or (key in reopened and (view.state(key), each.fate) != (State.UPSTREAM_FAILED, Fate.BLOCKED))
+    )
     tasks = (
         _planned(view, key, Effect.MARK, Outlook(Fate.MARKED), becomes=marks[key])
         if key in marks
         else _planned(view, key, Effect.ALSO_RUNS, outlooks[key])
-        for key in in_order(graph, {*marks, *(key for key, each in outlooks.items() if each.could_run)})
+        for key in in_order(graph, {*marks, *changed})
     )
     return PlannedRun(view.run.date, tuple(tasks), view.run.run_id, view.run.is_dated)
 
@@ -115,6 +121,6 @@ def _role(view: RunView, key: Key) -> str:
         return "setup"
     if key[0] in view.graph.teardowns:
         return "teardown"
-    if view.get(key) is None:
+    if view.get(key) is None or view.state(key) is State.REMOVED:
         return "new"
     return "never ran" if view.state(key) is State.NONE else "after the mark"

@@ -1,15 +1,19 @@
-"""What the scheduler will do with a run once it is reopened. Airflow's dry run lists only what is cleared."""
+"""What the scheduler will do with a run once it is reopened. Airflow's dry run lists only what is cleared.
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+Every task that runs is taken to succeed. Where the scheduler races, or acts on something that the API does
+not show, an instance has several possible ends, and so may those after it.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from bot.model.dag import ENDED, Key, State, Task, label
 from bot.model.plan import Fate
 from bot.planning.select import in_order
-from bot.planning.trigger_rules import NEVER_ENDS, ON_FAILURE, verdict
+from bot.planning.trigger_rules import EAGER, NEVER_ENDS, ON_FAILURE, RUNS, States, possible_verdicts
 from bot.planning.view import RunView
 
-_CHOOSERS = ("Branch", "ShortCircuit", "LatestOnly")
+_WITHOUT_RESULT = ("EmptyOperator", "DummyOperator")
 
 Obstacle = Callable[[Task], str | None]  # what outside the run keeps a task waiting
 
@@ -23,12 +27,10 @@ class Outlook:
 
 @dataclass(frozen=True)
 class _End:
-    """The state that an instance is expected to end in."""
-
-    state: State
-    root: str  # what is behind that: "extract failed"
-    is_foreseen: bool = False  # it is not in that state yet
-    doubt: str | None = None
+    states: States  # that the instance may end in
+    why: str  # "extract failed"; with several states, why that is open
+    is_foreseen: bool = False  # it has yet to get there
+    could_run: bool = False
 
 
 def forecast(
@@ -45,7 +47,8 @@ def forecast(
         # What an active run has yet to do is no consequence of ours, unless it comes after our tasks.
         among = graph.below(touched) if view.is_active else graph.tasks.keys()
     unsure = view.rows.keys() & among if view.is_sparse else among
-    stateless = (key for task in unsure for key in view.keys(task) if view.state(key) is State.NONE)
+    waiting = {State.NONE, State.REMOVED}  # Airflow restores a removed task that is back in the DAG
+    stateless = (key for task in unsure for key in view.keys(task) if view.state(key) in waiting)
     scheduler = _Scheduler(view, marks, obstacle)
     return {key: scheduler.decide(key) for key in in_order(graph, {*cleared, *stateless} - marks.keys())}
 
@@ -54,94 +57,133 @@ class _Scheduler:
     def __init__(self, view: RunView, marks: Mapping[Key, State], obstacle: Obstacle) -> None:
         self._view = view
         self._graph = view.graph
+        self._marks = marks
         self._obstacle = obstacle
         self._ends = {
-            key: _End(state, f"{label(key)} is marked {state.words}") for key, state in marks.items()
+            key: _End(frozenset({state}), f"{label(key)} is marked {state.words}")
+            for key, state in marks.items()
         }
         self._of_task: dict[str, list[_End]] = {}
+        self._choosing: set[str] = set()  # the branches that may run again
+        self._at_the_mercy: dict[str, str] = {}  # the tasks that those may skip, whatever their state
 
     def decide(self, key: Key) -> Outlook:
         task = self._graph.tasks[key[0]]
-        before = self._before(key, self._graph.parents[task.task_id])
-        state, behind = self._verdict(key, task, before)
-        if state is State.SUCCESS and (obstacle := self._obstacle(task)):
-            state, behind = NEVER_ENDS, _End(NEVER_ENDS, obstacle)
-        doubts = (end.doubt for end in before if end.doubt)
-        is_sure = behind is not None and behind.doubt is None and task.trigger_rule == "all_success"
-        doubt = None if is_sure else next(doubts, None)
-        if state is State.SUCCESS:
-            chooses = f"{task.task_id} chooses what runs" if _chooses(task) else None
-            self._ends[key] = _End(state, f"{label(key)} succeeds", True, doubt or chooses)
-            return Outlook(Fate.MAYBE, doubt) if doubt else Outlook(Fate.RUNS)
-        assert behind is not None
-        self._ends[key] = _End(state, behind.root, True, doubt)
-        if doubt:
-            return Outlook(Fate.MAYBE, doubt)
-        awaits_failure = task.trigger_rule in ON_FAILURE and any(end.is_foreseen for end in before)
-        cause = "it runs only after a failure" if awaits_failure else behind.root
-        fate = Fate.SKIPPED if state is State.SKIPPED else Fate.BLOCKED
-        return Outlook(fate, cause, could_run=awaits_failure or state is NEVER_ENDS)
+        states, before = self._by_rules(key, task)
+        why, could_run = self._why(key, task, states, before)
+        for state, doubt in (*self._by_choice(key), *self._by_mapping(key, task)):
+            why = doubt if states == {RUNS} else why
+            states |= {state}
+        if RUNS in states and (obstacle := self._obstacle(task)):
+            states, why = states - {RUNS} | {NEVER_ENDS}, obstacle
+        self._ends[key] = _End(states, why, True, could_run)
+        if RUNS not in states:
+            return Outlook(Fate.SKIPPED if states == {State.SKIPPED} else Fate.BLOCKED, why, could_run)
+        if task.task_id in self._graph.choosers and task.task_id not in self._choosing:
+            self._choosing.add(task.task_id)
+            doubt = f"{task.task_id} chooses what runs"
+            self._at_the_mercy |= dict.fromkeys(self._graph.choosers[task.task_id], doubt)
+        return Outlook(Fate.RUNS) if states == {RUNS} else Outlook(Fate.MAYBE, why)
 
-    def _verdict(self, key: Key, task: Task, before: list[_End]) -> tuple[State, _End | None]:
+    def _by_rules(self, key: Key, task: Task) -> tuple[States, list[_End]]:
+        """The possible ends, and the ends before it that they come from."""
         graph, parents = self._graph, self._graph.parents[task.task_id]
-        if self._view.state(key) is State.SKIPPED:
-            for parent in parents:
-                # The choice is kept in an XCom, which only a rerun of the chooser replaces.
-                ends = self._before(key, [parent])
-                if _chooses(graph.tasks[parent]) and any(_stands(end, State.SUCCESS) for end in ends):
-                    return State.SKIPPED, _End(State.SKIPPED, f"{parent} did not choose it")
-        checks = [(task.trigger_rule, before)]
+        checks = [(task.trigger_rule, parents)]
         if task.task_id in graph.teardowns:
-            checks = [
-                ("one_success", self._before(key, graph.setups.intersection(parents))),
-                ("all_done", before),
-            ]
+            checks = [("one_success", sorted(graph.setups.intersection(parents))), ("all_done", parents)]
         elif task.trigger_rule != "always":
-            farther = [setup for setup in graph.setups_of(task.task_id) if setup not in parents]
-            checks.insert(0, ("all_success", self._before(key, farther)))
-        for rule, ends in checks:
-            # The scheduler acts on the states that are there before it sees those that will come.
-            standing = {end.state for end in ends if not end.is_foreseen} | {NEVER_ENDS}
-            state = verdict(rule, standing)
-            state = verdict(rule, {end.state for end in ends}) if state is NEVER_ENDS else state
-            if state is not State.SUCCESS:
-                return state, _culprit(ends, state)
-        return State.SUCCESS, None
+            checks.append(("all_success", [s for s in graph.setups_of(task.task_id) if s not in parents]))
+        verdicts = []
+        before: list[_End] = []
+        for rule, tasks in checks:
+            ends = self._before(key, tasks)
+            standing = frozenset(state for end in ends if not end.is_foreseen for state in end.states)
+            verdicts.append(possible_verdicts(rule, standing, tuple(e.states for e in ends if e.is_foreseen)))
+            before += ends if verdicts[-1] != {RUNS} else ()
+        states = frozenset().union(*verdicts)
+        return (states if all(RUNS in each for each in verdicts) else states - {RUNS}), before
+
+    def _why(self, key: Key, task: Task, states: States, before: list[_End]) -> tuple[str, bool]:
+        if states == {RUNS}:
+            return f"{label(key)} succeeds", True
+        if RUNS in states:
+            open_end = max(before, key=lambda end: (len(end.states) > 1, RUNS in end.states))
+            return open_end.why if RUNS in open_end.states else "the scheduler's timing decides", True
+        if task.trigger_rule in ON_FAILURE and any(end.could_run for end in before):
+            return f"{task.task_id} runs only after a failure", True
+        alike = states | {State.FAILED} if State.UPSTREAM_FAILED in states else states
+        culprit = min(before, key=lambda end: (not end.states <= alike, end.is_foreseen, end.could_run))
+        return culprit.why, NEVER_ENDS in states or (culprit.could_run and RUNS not in culprit.states)
+
+    def _by_choice(self, key: Key) -> Iterator[tuple[State, str]]:
+        if key[0] in self._at_the_mercy:
+            yield State.SKIPPED, self._at_the_mercy[key[0]]
+        elif self._view.state(key) is not State.FAILED and not self._has_result(key):
+            # A branch's choice is kept in an XCom, which only a rerun of the branch replaces.
+            for parent in self._graph.choosers.keys() & self._graph.parents[key[0]]:
+                if any(
+                    row.try_number and row.state is not State.FAILED for row in self._view.of(parent).values()
+                ):
+                    yield State.SKIPPED, f"{key[0]} runs only if {parent} chose it"
+
+    def _by_mapping(self, key: Key, task: Task) -> Iterator[tuple[State, str]]:
+        """The API does not say which task, if any, a task is mapped over. That one must leave a result."""
+        view, sources = self._view, self._view.sources_of(task.task_id)
+        is_patient = task.trigger_rule not in EAGER
+        for source in sources:
+            if self._graph.tasks[source].operator in _WITHOUT_RESULT:
+                continue
+            doubt = f"{task.task_id} may be mapped over {source}, which"
+            ends = self._before(key, [source])
+            for state in sorted(frozenset().union(*(end.states for end in ends)) - {RUNS}):
+                blocked = State.SKIPPED if state is State.SKIPPED else State.UPSTREAM_FAILED
+                yield blocked, f"{doubt} may have no result"
+            if any(end.is_foreseen for end in ends):
+                if not is_patient:
+                    yield State.UPSTREAM_FAILED, f"{doubt} it does not wait for"
+            elif view.get((source, -1)) or (source, -1) in self._marks:
+                if not self._has_result((source, -1)) and (key[1] < 0 or (source, -1) in self._marks):
+                    yield State.UPSTREAM_FAILED, f"{doubt} has a mark but no result"
+                elif key[1] < 0 and view.state(key) in {State.SKIPPED, State.UPSTREAM_FAILED}:
+                    yield view.state(key), f"{doubt} gave it no items before"
+
+    def _has_result(self, key: Key) -> bool:
+        row = self._view.get(key)
+        return row is not None and row.state is State.SUCCESS and row.try_number > 0
 
     def _before(self, key: Key, tasks: Iterable[str]) -> list[_End]:
         ends = []
         for task in tasks:
-            if key[1] >= 0 and self._view.are_in_step(task, key[0]):
+            if not self._view.are_in_step(task, key[0]):
+                ends += self._all_of(task)
+            elif key[1] >= 0 and self._view.get((task, key[1])):
                 ends.append(self._end((task, key[1])))
-                continue
-            if task not in self._of_task:
-                keys = self._view.keys(task)
-                each = {
-                    (end.state, end.is_foreseen, end.doubt): end for end in map(self._end, reversed(keys))
-                }
-                absent = [] if self._view.of(task) else [_End(NEVER_ENDS, f"this run has no {task}")]
-                self._of_task[task] = list(each.values()) or absent
-            ends += self._of_task[task]
-        return [end for end in ends if end.state is not State.REMOVED]
+            else:
+                # Each index will follow its own, and one of the two tasks has none yet.
+                each = self._all_of(task)
+                states = frozenset().union(*(end.states for end in each))
+                worst = max(each, key=lambda end: end.states != {RUNS}, default=None)
+                ends += [_End(states, worst.why, True, worst.could_run)] if worst else []
+        return [end for end in ends if State.REMOVED not in end.states]
+
+    def _all_of(self, task: str) -> list[_End]:
+        """Its different ends. An open one is repeated, since each index may end its own way."""
+        if task not in self._of_task:
+            ends = map(self._end, reversed(self._view.keys(task)))
+            kinds = list({(end.states, end.is_foreseen): end for end in ends}.values())
+            if self._view.is_mapped(task):
+                kinds += [end for end in kinds for _ in range(len(end.states) - 1)]
+            absent = _End(frozenset({NEVER_ENDS}), f"this run has no {task}", True)
+            self._of_task[task] = kinds or [absent]
+        return self._of_task[task]
 
     def _end(self, key: Key) -> _End:
-        if key in self._ends:
-            return self._ends[key]
-        state = self._view.state(key)
-        if state not in ENDED:
-            return _End(State.SUCCESS, f"{label(key)} succeeds", is_foreseen=True)
-        words = {State.FAILED: "failed", State.SUCCESS: "succeeded"}.get(state, f"is {state.words}")
-        return _End(state, f"{label(key)} {words}")
-
-
-def _chooses(task: Task) -> bool:
-    return any(word in task.operator for word in _CHOOSERS)
-
-
-def _stands(end: _End, state: State) -> bool:
-    return end.state is state and not end.is_foreseen
-
-
-def _culprit(ends: list[_End], state: State) -> _End:
-    alike = {state, State.FAILED} if state is State.UPSTREAM_FAILED else {state}
-    return min(ends, key=lambda end: (end.state not in alike, end.doubt is not None, end.is_foreseen))
+        end, state = self._ends.get(key), self._view.state(key)
+        if end is None and state not in ENDED:
+            end = _End(frozenset({RUNS}), f"{label(key)} succeeds", True, True)
+        elif end is None:
+            words = {State.FAILED: "failed", State.SUCCESS: "succeeded"}.get(state, f"is {state.words}")
+            end = _End(frozenset({state}), f"{label(key)} {words}")
+        if key[0] in self._at_the_mercy and State.SKIPPED not in end.states:
+            return _End(end.states | {State.SKIPPED}, self._at_the_mercy[key[0]], True, end.could_run)
+        return end

@@ -1,9 +1,13 @@
 """A DAG's tasks and the ways in which they hang together."""
 
 from collections.abc import Collection, Iterable, Mapping
+from copy import copy
 from graphlib import TopologicalSorter
+from typing import Self
 
 from bot.model.dag import Task
+
+_CHOOSERS = ("Branch", "ShortCircuit", "LatestOnly")
 
 
 class Graph:
@@ -17,6 +21,10 @@ class Graph:
                 self.parents[child].append(name)
         self.tasks = {name: by_id[name] for name in TopologicalSorter(self.parents).static_order()}
         self.place = {name: place for place, name in enumerate(self.tasks)}
+        self.groups: dict[str, list[str]] = {}
+        for name in self.tasks:
+            for group in groups_of(name):
+                self.groups.setdefault(group, []).append(name)
         self.teardowns = {
             name for name, task in by_id.items() if task.trigger_rule == "all_done_setup_success"
         }
@@ -25,7 +33,19 @@ class Graph:
             setups = {name for parents in before for name in parents & self.above(parents)}
         self.setups = (by_id.keys() & setups) - self.teardowns
         self.depends_on_past = any(task.depends_on_past for task in by_id.values())
+        # The branches and their kin, with the tasks that each can skip.
+        self.choosers = {
+            name: self.below([name]) if "ShortCircuit" in task.operator else set(self.children[name])
+            for name, task in by_id.items()
+            if any(word in task.operator for word in _CHOOSERS)
+        }
+        self.mapped_groups: frozenset[str] = frozenset()  # those known although their tasks have no indexes
         self._served = {setup: self._served_by(setup) for setup in self.setups}
+
+    def with_mapped_groups(self, groups: Iterable[str]) -> Self:
+        graph = copy(self)
+        graph.mapped_groups = frozenset(groups)
+        return graph
 
     def below(self, names: Iterable[str]) -> set[str]:
         return _reach(self.children, names)
@@ -35,12 +55,17 @@ class Graph:
 
     def named(self, name: str) -> list[str]:
         """The task of that name, or the tasks of that group."""
-        return [name] if name in self.tasks else [each for each in self.tasks if each.startswith(f"{name}.")]
+        return [name] if name in self.tasks else self.groups.get(name, [])
+
+    def feeding(self, group: str) -> list[str]:
+        """The tasks directly before a group."""
+        members = self.groups[group]
+        return sorted({parent for name in members for parent in self.parents[name]}.difference(members))
 
     @property
     def names(self) -> set[str]:
         """Of the tasks and the groups."""
-        return {prefix for name in self.tasks for prefix in (*groups_of(name), name)}
+        return {*self.tasks, *self.groups}
 
     @property
     def probes(self) -> set[str]:
@@ -61,6 +86,10 @@ class Graph:
             *setups,
             *(each for s in setups for each in self.children[s] if each in self.teardowns),
         }
+
+    def cleared_by_marking(self, name: str) -> set[str]:
+        """Airflow clears these, where they have failed, whenever the task is marked."""
+        return self.with_setups({name, *self.below([name])}) - {name}
 
     def _served_by(self, setup: str) -> set[str]:
         teardowns = self.teardowns.intersection(self.children[setup])

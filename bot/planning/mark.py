@@ -25,20 +25,38 @@ def mark(draft: Draft, selection: Selection, view: RunView, asked: set[Key], sta
     """Add the step that marks these. False if none needs it."""
     subject, run = draft.subject, view.run
     if absent := {key for key in asked if view.get(key) is None}:
-        text = "Left out {}: the run has no such task yet, so there is nothing to mark."
+        text = "Left out {}: the run has no such [task|tasks] yet, so there is nothing to mark."
         draft.say(Concern.LEFT_OUT, text, about=map(label, sorted(absent)))
     keys = without_running(draft, view, {key for key in asked - absent if view.state(key) is not state})
+    if state is State.FAILED:
+        keys = _without_setups(draft, view, keys)
     if not keys or (not needs_companion(subject, view) and not can_restart(draft, view)):
         return False
     planned = of_mark(view, dict.fromkeys(keys, state), obstacle_at(draft, run.date))
     if needs_companion(subject, view) and any(task.becomes is None for task in planned.tasks):
         text = (
-            "Left out {}: the mark would clear the tasks after it, and Airflow 2 never "
-            "restarts a run that its "
-            "CLI backfilled. Mark those too, with --downstream."
+            "Left out {}: the mark would clear the tasks after it, and Airflow 2 never restarts a run "
+            "that its CLI backfilled. Mark those too, with --downstream."
         )
         draft.say(Concern.LEFT_OUT, text, about=[draft.date(run.date)])
         return False
     refuse_what_must_not_run(draft, selection, planned)
     draft.add(Step(Kind.MARK, run.dag_id, (planned,)))
     return True
+
+
+def _without_setups(draft: Draft, view: RunView, keys: set[Key]) -> set[Key]:
+    """Marks of failure go upstream first, and each clears the failed setups of its task, which then run."""
+    graph, tasks = view.graph, {task for task, _ in keys}
+    if not graph.setups:
+        return keys
+    undone = tasks.intersection(
+        each
+        for task in tasks
+        for each in graph.cleared_by_marking(task)
+        if graph.place[each] < graph.place[task]
+    )
+    if undone:
+        text = "Left out {}: Airflow would clear [it|them] again on marking the other tasks."
+        draft.say(Concern.LEFT_OUT, text, about=sorted(undone))
+    return {key for key in keys if key[0] not in undone}

@@ -12,8 +12,8 @@ from bot.planning.subject import Draft, Subject
 from bot.planning.view import RunView
 
 COMPANION_HINT = (
-    "To let the bot do it, copy rerun_bot_companion.py from the bot's config folder into "
-    "Airflow's DAG folder."
+    "To let the bot do it, copy config/rerun_bot_companion.py from the bot's source into "
+    "Airflow's DAG folder, or unpause that DAG if it is there."
 )
 
 
@@ -27,14 +27,15 @@ def obstacle_at(draft: Draft, date: datetime) -> Obstacle:
     def obstacle(task: Task) -> str | None:
         end = min(task.end_date or date, subject.dag.end_date or date)
         if date > end:
-            return f"{draft.date(date)} is after its end date"
+            return f"{draft.date(date)} is after the end date of {task.task_id}"
         if previous is None or not task.depends_on_past:
             return None
         awaited = [task.task_id, *(subject.graph.children[task.task_id] if task.wait_for_downstream else ())]
         for row in (row for name in awaited for row in previous.of(name).values()):
             if row.state not in {State.SUCCESS, State.SKIPPED, State.REMOVED} and row.key not in mended:
                 when = draft.date(previous.run.date)
-                return f"it depends on the past, and {label(row.key)} of {when} is {row.state.words}"
+                stands = "has no state" if row.state is State.NONE else f"is {row.state.words}"
+                return f"{task.task_id} depends on the past, and {label(row.key)} of {when} {stands}"
         return None
 
     return obstacle
@@ -49,7 +50,7 @@ def can_restart(draft: Draft, view: RunView) -> bool:
     subject, run = draft.subject, view.run
     about = [draft.date(run.date)]
     if needs_companion(subject, view) and view.is_active:
-        draft.say(Concern.LEFT_OUT, "Left out {}: a backfill is still at work on it.", about=about)
+        draft.say(Concern.LEFT_OUT, "Left out {}: a backfill is still at work on [it|them].", about=about)
         return False
     if needs_companion(subject, view) and not subject.has_companion:
         first = next(each for each in subject.views if needs_companion(subject, each)).run.date.isoformat()
@@ -60,7 +61,7 @@ def can_restart(draft: Draft, view: RunView) -> bool:
         )
         return False
     if hold := held_by_backfill(run, subject.backfills):
-        text = f"Left out {{}}: it will not start, because {hold}"
+        text = f"Left out {{}}: [it|they] will not start, because {hold}"
         draft.say(Concern.WILL_NOT_START, text, about=about)
         return False
     if hold := held_by_backfill(run, [each for each in subject.backfills if each.is_paused]):
@@ -98,13 +99,14 @@ def say_what_holds_the_dag(draft: Draft) -> None:
     for run in running:
         if run.run_id in ours and dag.run_timeout and run.started:
             minutes = max(0, int((run.started + dag.run_timeout - subject.now).total_seconds() // 60))
-            text = (
-                f"The run of {draft.date(run.date)} times out in {minutes} min, and a rerun "
-                "does not reset that."
-            )
-            draft.say(Concern.WILL_NOT_START, text)
+            text = f"The run of {draft.date(run.date)} times out in {minutes} min."
+            draft.say(Concern.WILL_NOT_START, f"{text} Only a rerun after it has ended resets that clock.")
     if future := [draft.date(run.date) for run in runs if run.date > subject.now]:
-        draft.say(Concern.WILL_NOT_START, "Will not start before its date comes: {}.", about=future)
+        draft.say(
+            Concern.WILL_NOT_START,
+            "Will not start before [its date comes|their dates come]: {}.",
+            about=future,
+        )
 
 
 def about_dag(subject: Subject, verb: Verb) -> Request:

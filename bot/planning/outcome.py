@@ -20,7 +20,8 @@ class Listing:
         self._was_active = evidence.run_was_active
 
     def of(self, key: Key) -> PlannedTask | None:
-        return self.tasks.get(key) or (None if key in self._before else self._by_id.get(key[0]))
+        is_new = key not in self._before or self._before[key].state is State.REMOVED
+        return self.tasks.get(key) or (self._by_id.get(key[0]) if is_new else None)
 
     def endings(self, run: Run, date: datetime, rows: Iterable[TaskInstance]) -> list[Ending]:
         found = []

@@ -52,6 +52,9 @@ class Selection:
         self.task_ids = seeds.union(
             graph.above(seeds) if self._upstream else (), graph.below(seeds) if request.downstream else ()
         )
+        if request.verb is Verb.CLEAR and self._named and (self._states or request.from_failed):
+            # Airflow filters after it has added these, so a failed teardown is found through its task.
+            self.task_ids = graph.with_setups(self.task_ids)
 
     def excludes(self, key: Key) -> bool:
         return key in self._excluded or (key[0], None) in self._excluded

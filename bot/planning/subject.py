@@ -1,5 +1,6 @@
 """What a planner is given about one DAG, and what it gives back."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -26,10 +27,9 @@ class Subject:
     pace: int  # the most runs in flight
     views: Sequence[RunView] = ()  # the runs asked for, oldest first
     missing: Sequence[Tick] = ()  # the dates asked for that have no run, oldest first
+    windows: Sequence[Window] = ()
     failed_within: Window | None = None
-    redo: Mapping[str, frozenset[Key]] = field(
-        default_factory=dict
-    )  # for a retry: by run id, the first plan's
+    redo: Mapping[str, frozenset[Key]] = field(default_factory=dict)  # by run id, what a retried plan listed
     protected: frozenset[str] = frozenset()  # task ids
     guarded: frozenset[tuple[str, Key]] = frozenset()  # by run id, the protected instances that must not run
     previous: Mapping[datetime, RunView] = field(default_factory=dict)  # for depends_on_past: the run before
@@ -55,7 +55,10 @@ class Draft:
         self.planned.update((run.date, run) for run in step.runs)
 
     def say(self, concern: Concern, text: str, *offers: Offer, about: Iterable[str] = ()) -> None:
-        """What is said twice is shown once, with all that it is about in place of `{}`."""
+        """What is said twice is shown once, with all that it is about in place of `{}`.
+
+        `[it|them]` then follows their number.
+        """
         self._asides.setdefault((concern, text, offers), []).extend(about)
 
     def date(self, moment: datetime) -> str:
@@ -64,6 +67,11 @@ class Draft:
     @property
     def notices(self) -> list[Notice]:
         return [
-            Notice(concern, text.replace("{}", some(about), 1) if about else text, offers)
+            Notice(concern, _filled(text, about) if about else text, offers)
             for (concern, text, offers), about in self._asides.items()
         ]
+
+
+def _filled(text: str, about: Sequence[str]) -> str:
+    in_number = re.sub(r"\[([\w ]*)\|([\w ]*)\]", r"\1" if len(set(about)) == 1 else r"\2", text)
+    return in_number.replace("{}", some(about), 1)

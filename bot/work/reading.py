@@ -2,18 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
 
 from bot.airflow.api import Airflow
 from bot.config import Rule
 from bot.model import limits
 from bot.model.dag import Key, Run, State, Task, TaskInstance
-from bot.planning.graph import Graph
+from bot.planning.graph import Graph, groups_of
 from bot.planning.view import RunView, is_placeholder
 from bot.policy import matches
+from bot.work.together import for_each
 
 NOT_SUCCESS = frozenset(State) - {State.SUCCESS}
 MOST_ROWS = 4 * limits.TASK_INSTANCES  # a plan's runs may hold more rows than the plan selects
 _FEW_ROWS = 200  # one call for all of them is then quicker than two
+_GROUPS_ASKED = 20  # each costs a call
 
 
 def read_graph(airflow: Airflow, tasks: Sequence[Task], run: Run | None) -> Graph:
@@ -21,8 +24,35 @@ def read_graph(airflow: Airflow, tasks: Sequence[Task], run: Run | None) -> Grap
     graph = Graph(tasks)
     if run is None or not any(graph.children.values()):
         return graph
-    setups = airflow.cleared_with(run.dag_id, run.run_id, graph.probes)
-    return graph if setups - graph.teardowns == graph.setups else Graph(tasks, setups)
+    probes = graph.probes
+    added = airflow.cleared_with(run.dag_id, run.run_id, probes)
+    setups = added - graph.teardowns
+    # A setup with nothing between it and its teardown was itself a probe, and shows only by what it brings.
+    for teardown in added & graph.teardowns:
+        setups |= (
+            probes.intersection(graph.parents[teardown])
+            if setups.isdisjoint(graph.parents[teardown])
+            else set()
+        )
+    return graph if setups == graph.setups else Graph(tasks, setups)
+
+
+def with_mapped_groups(
+    airflow: Airflow, dag_id: str, graph: Graph, views: Sequence[RunView], has_new_runs: bool
+) -> tuple[Graph, list[RunView]]:
+    """Asks about the first groups that could be mapped over a task's result without showing it yet."""
+    members = {
+        groups_of(name)[-1]: name for name in graph.tasks if "." in name and not graph.tasks[name].is_mapped
+    }
+    hidden = [
+        group
+        for group in members
+        if graph.feeding(group) and (has_new_runs or any(view.hides_mapping(group) for view in views))
+    ][:_GROUPS_ASKED]
+    answers = for_each(lambda group: airflow.is_expanded(dag_id, members[group]), hidden)
+    if mapped := list(compress(hidden, answers)):
+        graph = graph.with_mapped_groups(mapped)
+    return graph, [view.on(graph) if mapped else view for view in views]
 
 
 def full_views(airflow: Airflow, graph: Graph, runs: Sequence[Run]) -> list[RunView]:
@@ -46,10 +76,16 @@ def read_views(
         return full_views(airflow, graph, runs)
     views = unsuccessful(airflow, graph, runs)
     relevant = [view for view in views if successes or view.rows]
-    whole = {*successes, *graph.setups, *graph.teardowns}
-    whole.update(name for name, task in graph.tasks.items() if task.is_mapped)
+    # The forecast asks of some successes whether they really ran.
+    mapped = [name for name, task in graph.tasks.items() if task.is_mapped]
+    whole = {*successes, *graph.setups, *graph.teardowns, *mapped, *graph.choosers}
+    whole.update(parent for name in mapped for parent in graph.parents[name])
+    unended = {name for view in relevant for name in view.rows if name in graph.tasks}
+    whole.update(
+        name for group in {g for each in unended for g in groups_of(each)} for name in graph.feeding(group)
+    )
     if after_failures:
-        whole |= graph.below({name for view in relevant for name in view.rows if name in graph.tasks})
+        whole |= graph.below(unended)
     some = [view.run for view in relevant]
     if not some:
         return views
@@ -71,8 +107,14 @@ def guarded_in(
     airflow: Airflow, views: Iterable[RunView], protected: Collection[str]
 ) -> frozenset[tuple[str, Key]]:
     """The protected instances that have succeeded, may have, or were skipped in a backfill."""
-    rows = (row for view in views for name in protected for row in view.of(name).values())
-    return frozenset((row.run_id, row.key) for row in rows if _is_guarded(airflow, row))
+    found: set[tuple[str, Key]] = set()
+    for view in views:
+        for name in protected:
+            rows = view.of(name).values()
+            found.update((row.run_id, row.key) for row in rows if _is_guarded(airflow, row))
+            if not rows and view.run.run_type == "backfill":  # Airflow 2 skips a task by making no row
+                found.add((view.run.run_id, (name, -1)))
+    return frozenset(found)
 
 
 def _is_guarded(airflow: Airflow, row: TaskInstance) -> bool:

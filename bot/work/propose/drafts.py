@@ -19,7 +19,14 @@ from bot.planning.view import RunView
 from bot.work.advance.companion import COMPANION
 from bot.work.airflows import Visit
 from bot.work.finding import RECENT, Found
-from bot.work.reading import guarded_in, protected_in, read_graph, read_views, unsuccessful
+from bot.work.reading import (
+    guarded_in,
+    protected_in,
+    read_graph,
+    read_views,
+    unsuccessful,
+    with_mapped_groups,
+)
 from bot.work.together import readers
 
 _ACTIVE_RUNS = frozenset({State.QUEUED, State.RUNNING})
@@ -34,6 +41,10 @@ def read_draft(
     redo: Mapping[str, frozenset[Key]] | None = None,
 ) -> Draft:
     airflow, request, dag = visit.airflow, visit.request, found.dag
+    if dag.dag_id == COMPANION and request.verb in {Verb.CLEAR, Verb.TRIGGER}:
+        raise Refusal(
+            f"{COMPANION} runs other DAGs past their rules, so only the bot starts it. Name that DAG."
+        )
     rule = visit.policy.rule_for(visit.env, dag.dag_id)
     involves_backfills = found.missing or any(run.run_type == "backfill" for run in found.runs)
     with readers() as pool:
@@ -44,6 +55,8 @@ def read_draft(
         graph = read_graph(airflow, tasks, next(iter([*found.runs[-1:], *found.recent]), None))
         selection = Selection(request, graph, dag.dag_id, is_one_of_many=not visit.names_one_dag)
         views = _read_views(visit, found, graph, selection, failed_within is not None, bool(redo))
+        is_new = bool(found.missing) or request.verb is Verb.TRIGGER
+        graph, views = with_mapped_groups(airflow, dag.dag_id, graph, views, is_new)
     needs_companion = involves_backfills and not airflow.abilities.has_backfills
     companion = airflow.dag(COMPANION) if needs_companion else None
     protected = protected_in(graph, rule)
@@ -57,6 +70,7 @@ def read_draft(
         pace=visit.pace,
         views=views,
         missing=found.missing,
+        windows=found.windows,
         failed_within=failed_within,
         redo=redo or {},
         protected=protected,
@@ -99,9 +113,8 @@ def _read_views(
 
 def _selectable_successes(request: Request, selection: Selection, is_by_failure: bool) -> Collection[str]:
     states = states_of(request)
-    only_failures = (
-        is_by_failure or request.from_failed or (states is not None and State.SUCCESS not in states)
-    )
+    alike = {State.SUCCESS, State.NONE}  # unread, a success looks like a task that the run lacks
+    only_failures = is_by_failure or request.from_failed or (states is not None and not states & alike)
     return () if only_failures else selection.task_ids
 
 
