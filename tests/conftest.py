@@ -19,7 +19,7 @@ from tests.support.airflow import Airflow
 from tests.support.proxy import Proxy
 from tests.support.servers import Servers
 
-pytest_plugins = ["tests.support.slack", "tests.support.bot"]
+pytest_plugins = ["tests.support.slack", "tests.support.bot", "tests.support.core"]
 
 SERVERS = pytest.StashKey[Servers]()
 
