@@ -1,5 +1,7 @@
 """Dependent DAGs: what is followed, in which order, and what Airflow starts by itself."""
 
+from itertools import pairwise
+
 import pytest
 
 from bot.model.case import StepState
@@ -11,7 +13,7 @@ from tests.support.spec import task
 
 def feeds(*dags, **last):
     """The rules for a chain of DAGs."""
-    rules = [{"dags": dag.id, "feeds": [fed.id]} for dag, fed in zip(dags, dags[1:], strict=False)]
+    rules = [{"dags": dag.id, "feeds": [fed.id]} for dag, fed in pairwise(dags)]
     return [*rules, {"dags": dags[-1].id, **last}]
 
 
