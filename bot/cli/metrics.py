@@ -10,14 +10,16 @@ from sqlalchemy.exc import SQLAlchemyError
 from bot.model.case import UNDER_WAY, PlanState
 from bot.store.cases import Cases
 
-_REQUESTS = Counter("rerun_bot_requests", "Commands and clicks, by how they ended", ["outcome"])
+_EVENTS = Counter(
+    "rerun_bot_slack_events", "Commands and clicks, and the refusals and faults among them", ["kind"]
+)
 _CALLS = Histogram("rerun_bot_airflow_call_seconds", "Calls to Airflow", ["env", "method", "status"])
 _PLANS = Gauge("rerun_bot_plans", "Plans that have not ended", ["state"])
 _LEADS = Gauge("rerun_bot_leader", "1 on the replica that runs the loop and the card updater")
 
 
-def count_request(outcome: str) -> None:
-    _REQUESTS.labels(outcome).inc()
+def count_event(kind: str) -> None:
+    _EVENTS.labels(kind).inc()
 
 
 def time_call(env: str, method: str, status: int, seconds: float) -> None:

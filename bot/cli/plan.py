@@ -1,6 +1,5 @@
 """`rerun-bot plan`."""
 
-import shlex
 import sys
 from typing import TYPE_CHECKING
 
@@ -27,11 +26,12 @@ def plan(config: "Config", as_json: bool, words: tuple[str, ...]) -> None:
     """
     from bot.airflow.errors import AirflowError, TooMany
     from bot.cli import printing
+    from bot.commands.cleanup import quote
     from bot.config import ConfigError
     from bot.model.request import Refusal
 
     # Several words have been through the shell, which took their quotes off.
-    text = words[0] if len(words) == 1 else " ".join(shlex.quote(w) if " " in w else w for w in words)
+    text = words[0] if len(words) == 1 else " ".join(quote(w) if " " in w else w for w in words)
     command = config.slack.command
     try:
         result = _result(config, text)

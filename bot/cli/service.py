@@ -65,7 +65,7 @@ class Service:
             desk,
             slack.command,
             self._updater.wake,
-            metrics.count_request,
+            metrics.count_event,
         )
         self._slack = Socket(self._handlers, key) if slack.mode == "socket" else Http(self._handlers, key)
         self._threads: dict[str, Thread] = {}

@@ -31,7 +31,12 @@ def listen(address: str, ailments: Callable[[], list[str]], slack: WSGIApplicati
 
     try:
         server = create_server(
-            route, listen=address, connection_limit=500, max_request_body_size=LARGEST_BODY, ident="rerun-bot"
+            route,
+            listen=address,
+            threads=8,
+            connection_limit=500,
+            max_request_body_size=LARGEST_BODY,
+            ident="rerun-bot",
         )
     except (OSError, ValueError) as error:
         raise ConfigError(f"Cannot listen on {address}: {error}. Change `listen` in the config.") from None

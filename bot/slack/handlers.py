@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
@@ -52,7 +52,7 @@ class Handlers:
     desk: Desk
     command: str
     on_change: Callable[[], None]
-    on_end: Callable[[str], None]  # of each command and click: "done", "refused" or "fault"
+    count: Callable[[str], None]  # "command", "click", "refusal" or "fault"
 
     def __post_init__(self) -> None:
         self._front = ThreadPoolExecutor(THREADS, "commands")
@@ -92,53 +92,51 @@ class Handlers:
     def clicked(self, origin: Origin, click: Click) -> None:
         if click.action is Action.OFFER:
             self._asks(origin, partial(self.desk.offered, click.value))
-        elif click.action is Action.RETRY:
-            self._start(self._front, origin, partial(self._retry, origin, click.value))
-        elif click.action in {Action.FULL_LIST, Action.PAGE}:
-            self._start(self._decisions, origin, partial(self._show_page, origin, click))
-        else:
-            self._start(self._decisions, origin, partial(self._decide, origin, click))
+            return
+        works = {Action.RETRY: self._retry, Action.FULL_LIST: self._show_page, Action.PAGE: self._show_page}
+        work = partial(works.get(click.action, self._decide), origin, click)
+        self.count("click")
+        self._decisions.submit(self._guarded, origin, work, plan=click.value.partition(":")[0])
 
     def _asks(self, origin: Origin, read: Callable[[], Request]) -> None:
-        def route() -> bool:
-            person = self.people.find(origin.user)
-            if not self.desk.admit(origin.id, person):
-                return False
-            request = read()
-            log.info("asked", verb=request.verb.value, by=person.id, channel=origin.place.channel)
-            if request.verb is Verb.HELP:
-                self._tell(origin, [Text((help_text(request.topic, self.command),))])
-            elif request.verb in _NEED_NO_AIRFLOW:
-                self._ask(origin, person, request)
-            else:
-                pool = self._airflows[self.desk.airflows.env_of(request)]
-                self._start(pool, origin, partial(self._ask, origin, person, request))
-                return False
-            return True
+        self.count("command")
+        self._front.submit(self._guarded, origin, partial(self._route, origin, read))
 
-        self._start(self._front, origin, route)
+    def _route(self, origin: Origin, read: Callable[[], Request]) -> None:
+        person = self.people.find(origin.user)
+        if not self.desk.admit(origin.id, person):
+            return
+        request = read()
+        log.info("asked", verb=request.verb.value, by=person.id, channel=origin.place.channel)
+        if request.verb is Verb.HELP:
+            self._tell(origin, [Text((help_text(request.topic, self.command),))])
+        elif request.verb in _NEED_NO_AIRFLOW:
+            self._ask(origin, person, request)
+        else:
+            self._with_airflow(request, origin, partial(self._ask, origin, person, request))
 
-    def _ask(self, origin: Origin, person: Person, request: Request) -> bool:
-        if request.verb in VERBS:
+    def _with_airflow(self, request: Request, origin: Origin, work: Callable[[], None]) -> None:
+        env = self.desk.airflows.env_of(request)
+        if request.verb in VERBS:  # it makes a card
             self.channels.require_open(origin.place.channel)
+        self._airflows[env].submit(self._guarded, origin, work, env=env)
+
+    def _ask(self, origin: Origin, person: Person, request: Request) -> None:
         result = self.desk.ask(person, request, origin.place)
         if isinstance(result, Case):
             self._show(result)
         else:
             self._tell(origin, answer_parts(result))
-        return True
 
-    def _retry(self, origin: Origin, plan_id: str) -> bool:
-        def plan_again() -> bool:
-            self.channels.require_open(origin.place.channel)
-            self._show(self.desk.retry(plan_id, person, origin.place))
-            return True
-
+    def _retry(self, origin: Origin, click: Click) -> None:
         person = self.people.find(origin.user)
         if self.desk.admit(origin.id, person):
-            env = self.desk.airflows.env_of(Request(Verb.CLEAR, env=self.desk.read(plan_id, person).plan.env))
-            self._start(self._airflows[env], origin, plan_again)
-        return False
+            plan = self.desk.read(click.value, person).plan
+            self._with_airflow(
+                replace(plan.request, env=plan.env),
+                origin,
+                lambda: self._show(self.desk.retry(click.value, person, origin.place)),
+            )
 
     def _show(self, case: Case) -> None:
         try:
@@ -152,7 +150,7 @@ class Handlers:
             self.publisher.outbox.shown(case.id, case.version, None)
             raise cannot_post(no.error) from None
 
-    def _decide(self, origin: Origin, click: Click) -> bool:
+    def _decide(self, origin: Origin, click: Click) -> None:
         person = self.people.find(origin.user)
         if case := self.desk.cases.get(click.value):
             self._require_card(case, origin, click)
@@ -163,7 +161,6 @@ class Handlers:
             Action.RESUME: self.desk.resume,
         }
         decisions[click.action](click.value, person)
-        return True
 
     def _require_card(self, case: Case, origin: Origin, click: Click) -> None:
         is_here = origin.place.channel == case.place.channel
@@ -182,7 +179,7 @@ class Handlers:
                 f"That is a stray copy of the card, so it did nothing. Use the other card of plan {case.id}."
             )
 
-    def _show_page(self, origin: Origin, click: Click) -> bool:
+    def _show_page(self, origin: Origin, click: Click) -> None:
         plan_id, _, number = click.value.partition(":")
         case = self.desk.read(plan_id, self.people.find(origin.user))
         view = blocks.modal("Full list", page(case, int(number or 1)), self.desk.cases.keep_offers)
@@ -190,28 +187,22 @@ class Handlers:
             self.api.call("views.update", view_id=click.view, view=view)
         else:
             self.api.call("views.open", trigger_id=origin.id, view=view)
-        return True
 
-    def _start(self, pool: ThreadPoolExecutor, origin: Origin, work: Callable[[], bool]) -> None:
-        """`work` says whether it has ended the matter, rather than dropped it or handed it on."""
-        pool.submit(self._guarded, origin, work)
-
-    def _guarded(self, origin: Origin, work: Callable[[], bool]) -> None:
+    def _guarded(self, origin: Origin, work: Callable[[], None], **facts: str) -> None:
         try:
             try:
-                if work():
-                    self.on_end("done")
+                work()
             except (Refusal, AirflowError, SlackError) as no:
+                self.count("refusal")
                 # Other messages may quote what was typed, and so a conf value.
                 cause = str(no) if isinstance(no, SlackError | Denied | Unavailable) else type(no).__name__
-                log.info("refused", by=origin.user, cause=cause)
+                log.info("refused", by=origin.user, cause=cause, **facts)
                 self._tell(origin, refusal_parts(_as_refusal(no)))
-                self.on_end("refused")
         except Exception:
+            self.count("fault")
             reference = secrets.token_hex(4)
-            log.exception("fault", reference=reference, by=origin.user)
-            origin.tell(self.api, [Text((fault(reference),))], lambda _: [])
-            self.on_end("fault")
+            log.exception("fault", reference=reference, by=origin.user, **facts)
+            origin.tell(self.api, [Text((fault(reference),))], lambda _: [])  # the database may be the cause
 
     def _tell(self, origin: Origin, parts: Sequence[Part]) -> None:
         origin.tell(self.api, parts, self.desk.cases.keep_offers)
@@ -219,5 +210,5 @@ class Handlers:
 
 def _as_refusal(error: Exception) -> Refusal:
     if isinstance(error, SlackError):
-        return Refusal(f"Slack did not answer the bot ({error}), so it did nothing. Try again in a moment.")
+        return Refusal(f"A call to Slack failed ({error}), so the bot did nothing. Try again in a moment.")
     return error if isinstance(error, Refusal) else Refusal(str(error))

@@ -8,7 +8,7 @@ from typing import Any
 
 import structlog
 
-from bot.model.case import UNDER_WAY, Case, Event, Happening, Place
+from bot.model.case import UNDER_WAY, Case, Event, Happening, Place, PlanState
 from bot.slack import blocks, files
 from bot.slack.api import SlackApi, SlackError, SlackSaidNo
 from bot.slack.blocks import Json
@@ -44,6 +44,7 @@ class Publisher:
         drawn = self._card(case)
         ts = self._post(case.place, _tag(case), drawn.parts, drawn.simpler)
         self.outbox.shown(case.id, case.version, ts)
+        log.info("posted the card", plan=case.id)
         self._attach(case, drawn, ts)
 
     def refresh_card(self, case: Case) -> None:
@@ -85,7 +86,8 @@ class Publisher:
         self.outbox.replied(event)
 
     def _card(self, case: Case) -> Card:
-        return card(case, self._desk.needs(case), self._command, self._desk.cases.clock())
+        needs = self._desk.needs(case) if case.state is PlanState.PROPOSED else []
+        return card(case, needs, self._command, self._desk.cases.clock())
 
     def _post(self, place: Place, tag: Json, parts: Sequence[Part], simpler: Sequence[Part]) -> str:
         quiet = {"unfurl_links": False, "unfurl_media": False}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from threading import Event as Flag
-from time import monotonic
+from time import monotonic, thread_time
 
 import structlog
 
@@ -75,6 +75,7 @@ class Updater:
                 self._try(plan_id, plan_id, self._draw)
 
     def _draw(self, case: Case) -> bool:
+        began = thread_time()
         try:
             self._publisher.refresh_card(case)
         except (Refusal, SlackSaidNo):
@@ -83,7 +84,8 @@ class Updater:
             if self._desk.cases.clock() - (case.ended or case.asked) < GIVE_UP_AFTER:
                 raise
             self._outbox.shown(case.id, case.version, case.card)
-        self._next_progress = monotonic() + PROGRESS_SECONDS
+        # A huge plan takes long to draw, and must not starve the loop.
+        self._next_progress = monotonic() + max(PROGRESS_SECONDS, 10 * (thread_time() - began))
         self._drawn.pop(case.id, None)
         if case.state in UNDER_WAY:
             self._drawn[case.id] = (case.state, monotonic())

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bot.sandbox.airflow.process import HOST, free_port, wait_for
+from bot.sandbox.airflow.process import HOST, free_port
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def refusal(bot):
 def test_it_serves_health_and_metrics_logs_json_and_drains(start):
     bot = start(env={"SLACK_CLIENT_ID": "1", "SLACK_CLIENT_SECRET": "2"})
     bot.private("help")
-    wait_for("the count", lambda: b'rerun_bot_requests_total{outcome="done"} 1.0' in bot.get("/metrics").data)
+    assert b'rerun_bot_slack_events_total{kind="command"} 1.0' in bot.get("/metrics").data
     assert (bot.leads, bot.get("/slack/events").status) == (True, 404)
     assert "Another rerun-bot is using" in refusal(start(database=bot.database, wait=False))
     assert bot.stop() == 0

@@ -20,7 +20,13 @@ REQUESTER, APPROVER = (
 )
 POLICY = Policy(
     [
-        Rule(dags="finance_*", requesters="members", approvers=["SFINANCE", "UAPPROVER2"], approvals=2),
+        Rule(
+            dags="finance_*",
+            requesters="members",
+            approvers=["SFINANCE", "UAPPROVER2"],
+            approvals=2,
+            self_approve_up_to=0,
+        ),
         Rule(dags="*", requesters="members", approvers="SONCALL"),
     ]
 )
@@ -186,6 +192,10 @@ CASES = {
             Link("ingest", "marts", LinkKind.FEEDS),
             Link("marts", "finance_report", LinkKind.SENSOR, "wait"),
         ),
+    ),
+    "two_rules": case(
+        "* 2024-06-01 --only-failed",
+        *(step(dag_id, day(1), task("load")) for dag_id in ("sales", "finance_close")),
     ),
     "600_tasks": SIX_HUNDRED,
     "200_dags": OUTAGE,

@@ -109,7 +109,7 @@ def test_health_fails_while_the_socket_is_down(slack, bot):
 
 def test_only_the_stored_card_decides(dag, slack, bot):
     card = bot.ask(f"{dag} 2024-06-01")
-    wait_for("the card to be stored", lambda: 'outcome="done"' in bot.get("/metrics").data.decode())
+    wait_for("the card to be stored", lambda: "posted the card" in bot.log)
     web_client(slack).chat_postMessage(channel=card.channel, text="copy", blocks=card.blocks)
     assert "stray copy" in bot.press(slack.messages()[-1], "approve").text
     assert len(card.versions) == 1

@@ -1,7 +1,6 @@
 """Each no is private and plain, gives the cause and the next step, and writes nothing."""
 
 import sqlite3
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -101,11 +100,6 @@ def test_a_hundred_commands_at_once_are_all_acknowledged_and_answered(airflow, d
     assert bot.stop() == 0
     assert [each.text.splitlines()[0] for each in slack.messages()] == [f"Rerun 1 task in {dag}?"] * 100
     assert slack.count("users.info") < 100
-    print(
-        "acknowledged in",
-        sorted(round(each.latency, 3) for each in deliveries)[49::49],
-        time.time() - slack.calls[3].at,
-    )
 
 
 def test_a_stuck_airflow_holds_up_no_other_and_no_decision(airflow, dag, proxy, slack, start_bot):

@@ -58,6 +58,7 @@ class Replica:
 
     def start(self, *, wait=True):
         inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # compiling would double each start
         with self.log_file.open("ab") as log:
             command = [sys.executable, "-m", "bot", "serve", "--config", self.config]
             self.process = subprocess.Popen(command, env=inherited | self._env, stdout=log, stderr=log)

@@ -125,14 +125,24 @@ def _who_must_approve(case: Case, needs: Sequence[Need]) -> list[Part]:
     """Only approvers who are needed are mentioned, since a mention notifies them."""
     if not needs:
         return [Text(("Nobody may approve this: no rule in the bot's config matches it any more.",))]
-    parts: list[Part] = []
+    if _is_alone(needs):
+        return []
+    lines: list[Line] = []
     for need in needs:
-        if need.alone is None and (missing := need.missing(case.requester, case.approvers)):
+        dags = f" for {clip(some(need.dag_ids, 2), 100)}" if len(needs) > 1 else ""
+        if not (missing := need.missing(case.requester, case.approvers)):
+            continue
+        if need.alone is None:
             count = counted(missing, "more approval" if case.approvers else "approval")
-            dags = f" for {clip(some(need.dag_ids, 2), 100)}" if len(needs) > 1 else ""
             others = [each for each in need.rule.approvers if each != case.requester.id]
-            parts.append(Text((Strong(f"Needs {count}"), f"{dags} from ", *_any_of(others, case))))
-    return parts[:5] + ([Text((f"{len(parts) - 5} more rules need approvals too.",))] if parts[5:] else [])
+            lines.append((Strong(f"Needs {count}"), f"{dags} from ", *_any_of(others, case)))
+        else:
+            lines.append((Strong("Needs approval"), f"{dags} from {case.requester.name}, or its approvers."))
+    return [Text(line) for line in first_of(lines, 6, "rules")]
+
+
+def _is_alone(needs: Sequence[Need]) -> bool:
+    return bool(needs) and all(need.alone is not None for need in needs)
 
 
 def _any_of(people: Collection[str], case: Case) -> Line:
@@ -146,7 +156,7 @@ def _any_of(people: Collection[str], case: Case) -> Line:
 
 def _people(case: Case, needs: Sequence[Need]) -> Small:
     asked = f"Asked by {case.requester.name}"
-    if case.state is PlanState.PROPOSED and needs and all(need.alone is not None for need in needs):
+    if case.state is PlanState.PROPOSED and _is_alone(needs):
         asked += ", who may approve it alone"
     approved = f"approved by {some(each.name for each in case.approvers)}" if case.approvers else None
     return Small(dotted(asked, approved))
