@@ -10,13 +10,15 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import pendulum
 from airflow import DAG
 from airflow.exceptions import AirflowFailException
-from airflow.models import DagRun
+from airflow.models import DagModel, DagRun
 from airflow.models.param import Param
 from airflow.operators.python import PythonOperator
+from airflow.utils.session import create_session
 
 TRIES = 4
 NAME = {"type": "string", "pattern": r"^[\w.-]{1,250}$"}
@@ -25,11 +27,34 @@ ENDED = {"success", "failed", "upstream_failed", "skipped", "removed"}
 NOT_INHERITED = ("_AIRFLOW_PARSING_CONTEXT_", "AIRFLOW_CTX_")
 
 
-def command_for(order):
+def backfill(params):
+    target = DagModel.get_dagmodel(params["dag_id"])
+    if target is None:
+        raise AirflowFailException(f"There is no DAG {params['dag_id']}.")
+    if any(run.run_type != "backfill" for run in runs_of(params)):
+        # A backfill would turn it into a run of its own kind, which the scheduler never restarts.
+        raise AirflowFailException("That date has a run that no backfill made. Clear it instead.")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
+    environment["AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"] = "False"  # it deadlocks with a backfill
+    command = command_for(params, target.fileloc)
+    # The backfill sometimes dies on a lost connection or a false deadlock, and its exit code means little.
+    # Another try starts only the tasks that have not run.
+    for _ in range(TRIES):
+        subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, check=False)
+        while any(row.state == "running" for row in rows_of(params)):  # they outlive a crashed backfill
+            time.sleep(2)
+        rows = rows_of(params)
+        if {row.task_id for row in rows} == set(params["task_ids"]) and {row.state for row in rows} <= ENDED:
+            close_run(params)
+            return
+    raise AirflowFailException(f"Some tasks have not ended after {TRIES} tries.")
+
+
+def command_for(order, file):
     date = pendulum.parse(order["logical_date"]).isoformat()
     tasks = "|".join(map(re.escape, order["task_ids"]))
     return [
-        *(sys.executable, "-m", "airflow", "dags", "backfill", "--yes"),
+        *(sys.executable, "-m", "airflow", "dags", "backfill", "--yes", f"--subdir={file}"),
         *(f"--start-date={date}", f"--end-date={date}", f"--task-regex=^({tasks})$"),
         f"--conf={json.dumps(order['conf'])}",
         *(["--ignore-dependencies"] if order["ignore_dependencies"] else []),
@@ -38,26 +63,28 @@ def command_for(order):
     ]
 
 
-def backfill(params):
-    runs = DagRun.find(dag_id=params["dag_id"], execution_date=pendulum.parse(params["logical_date"]))
-    if any(run.run_type != "backfill" for run in runs):
-        # A backfill would turn it into a run of its own kind, which the scheduler never restarts.
-        raise AirflowFailException("That date has a run that no backfill made. Clear it instead.")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
-    environment["AIRFLOW__SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION"] = "False"  # it deadlocks with a backfill
-    # The backfill sometimes dies on a lost connection or a false deadlock, and its exit code means little.
-    # Another try starts only the tasks that have not run.
-    for _ in range(TRIES):
-        subprocess.run(command_for(params), env=environment, stdin=subprocess.DEVNULL, check=False)
-        if has_ended(params):
-            return
-    raise AirflowFailException(f"Some tasks have not ended after {TRIES} tries.")
+def runs_of(order, **where):
+    date = pendulum.parse(order["logical_date"])
+    return DagRun.find(dag_id=order["dag_id"], execution_date=date, **where)
 
 
-def has_ended(order):
-    runs = DagRun.find(dag_id=order["dag_id"], execution_date=pendulum.parse(order["logical_date"]))
-    rows = [row for run in runs for row in run.get_task_instances() if row.task_id in order["task_ids"]]
-    return {row.task_id for row in rows} == set(order["task_ids"]) and all(row.state in ENDED for row in rows)
+def rows_of(order):
+    return [
+        row for run in runs_of(order) for row in run.get_task_instances() if row.task_id in order["task_ids"]
+    ]
+
+
+def close_run(order):
+    """The scheduler never ends a backfill's run, and one left open takes up a slot of its DAG for good."""
+    with create_session() as session:
+        for run in runs_of(order, session=session):
+            if run.run_type == "backfill" and run.state not in ENDED:
+                rows = run.get_task_instances(session=session)
+                is_done = all(row.state in {"success", "skipped", "removed"} for row in rows)
+                run.set_state("success" if rows and is_done else "failed")
+                for row in rows:
+                    if row.state in {"scheduled", "queued"}:
+                        row.state = None
 
 
 with DAG(
@@ -66,7 +93,7 @@ with DAG(
     schedule=None,
     start_date=pendulum.datetime(2000, 1, 1),
     is_paused_upon_creation=False,
-    max_active_runs=1,  # two backfills at once deadlock in the database
+    max_active_runs=2,  # each holds a worker and a pool slot while it waits for the tasks that it starts
     params={
         "dag_id": Param("dag_id", **NAME),
         "logical_date": Param("2000-01-01T00:00:00+00:00", type="string", format="date-time"),
@@ -76,4 +103,9 @@ with DAG(
         "conf": Param({}, type="object"),
     },
 ):
-    PythonOperator(task_id="backfill", python_callable=backfill, retries=0)
+    PythonOperator(
+        task_id="backfill",
+        python_callable=backfill,
+        retries=0,
+        on_failure_callback=lambda context: close_run(context["params"]),
+    )

@@ -147,6 +147,8 @@ def run(row: Json) -> Run:
         ended=_maybe(row.get("end_date")),
         note=row.get("note"),
         conf=row.get("conf") or {},
+        is_stranded="execution_date" in row
+        and (row.get("run_type"), row.get("state")) == ("backfill", "queued"),
     )
 
 

@@ -125,6 +125,7 @@ class Run:
     ended: datetime | None = None
     note: str | None = None
     conf: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    is_stranded: bool = False  # Airflow 2 never starts a backfill's run that a clear has queued
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from bot.model.dag import FAILED, State, Tick
-from bot.model.plan import Concern, LeftRun
+from bot.model.plan import Concern, Kind, LeftRun
 from bot.model.request import Offer, Refusal
 from bot.planning.clear import plan_retry, rerun
 from bot.planning.conf import check_conf, conf_of
@@ -13,6 +13,12 @@ from bot.planning.mark import mark
 from bot.planning.select import Selection
 from bot.planning.subject import Draft, Subject
 from bot.planning.view import RunView
+
+_TOO_LATE, _TOO_EARLY = "after the DAG's end date", "the scheduler has yet to reach it"
+_ADVICE = {
+    _TOO_LATE: "Leaves {}: Airflow runs no task after the DAG's end date. Move that in the DAG's code.",
+    _TOO_EARLY: "Leaves {} to the scheduler, which has yet to get that far.",
+}
 
 
 def plan_backfill(draft: Draft, selection: Selection) -> None:
@@ -31,16 +37,21 @@ def plan_backfill(draft: Draft, selection: Selection) -> None:
             continue
         for each in same:
             if isinstance(each, Tick):
-                draft.left.append(LeftRun(subject.dag.dag_id, each.logical_date, _why_not(subject, each)))
+                why = _why_not(subject, each)
+                draft.left.append(LeftRun(subject.dag.dag_id, each.logical_date, why))
+                draft.say(Concern.LEFT_OUT, _ADVICE[why], about=[draft.date(each.logical_date)])
             elif why := _complete(draft, selection, each):
                 draft.left.append(LeftRun(subject.dag.dag_id, each.run.date, why))
-    if (
-        draft.steps
-        and (busy := [each for each in subject.backfills if not each.is_completed])
-        and subject.missing
-    ):
-        text = f"New runs wait until backfill {busy[0].id} has ended: Airflow allows a DAG one at a time."
-        draft.say(Concern.WILL_NOT_START, text)
+    if any(step.kind is Kind.BACKFILL for step in draft.steps):
+        _say_which_backfill_is_first(draft)
+
+
+def _say_which_backfill_is_first(draft: Draft) -> None:
+    for other in (each for each in draft.subject.backfills if not each.is_completed):
+        span = " to ".join(dict.fromkeys(map(draft.date, (other.first, other.last))))
+        text = f"New runs wait for backfill {other.id} ({span}): Airflow allows a DAG one at a time."
+        advice = " It is paused, so unpause it in Airflow." if other.is_paused else ""
+        draft.say(Concern.WILL_NOT_START, text + advice)
 
 
 def _refuse_what_airflow_would(subject: Subject) -> None:
@@ -57,9 +68,9 @@ def _refuse_what_airflow_would(subject: Subject) -> None:
 def _why_not(subject: Subject, tick: Tick) -> str:
     dag, date = subject.dag, tick.logical_date
     if dag.end_date and date > dag.end_date:
-        return "after the DAG's end date"
+        return _TOO_LATE
     if tick.interval_end > subject.now or (dag.next_tick and date >= dag.next_tick.logical_date):
-        return "the scheduler has yet to reach it"
+        return _TOO_EARLY
     return ""
 
 
@@ -71,43 +82,56 @@ def _complete(draft: Draft, selection: Selection, view: RunView) -> str:
         plan_retry(draft, selection, view)
         return "" if len(draft.steps) > steps_before else "all done"
     if view.is_active:
+        draft.say(Concern.LEFT_OUT, "Leaves {}: still queued or running.", about=[draft.date(run.date)])
         return "it is running"
     keys = selection.keys(view)
     if not view.is_sparse and not view.rows:
-        text = "The run of {} has no tasks, so it did nothing. Delete it in Airflow, then backfill again."
+        text = "Leaves {}: a run with no tasks holds the date. Delete it in Airflow, then backfill again."
         draft.say(Concern.LEFT_OUT, text, about=[draft.date(run.date)])
         return "it has no tasks"
-    failed = {key for key in keys if view.state(key) in FAILED}
+    protected = set() if request.mark_success else {key for key in keys if key[0] in subject.protected}
+    failed = {key for key in keys - protected if view.state(key) in FAILED}
     if not request.reset_dagruns:
         keys = set(filter(view.has_never_run, keys)) | (failed if request.rerun_failed_tasks else set())
+    if skipped := sorted({task for task, _ in keys & protected}):
+        draft.say(
+            Concern.LEFT_OUT, "Leaves {} out of existing runs: protected by the DAG's rule.", about=skipped
+        )
+    keys -= protected
     if failed - keys:
         again = Offer("Rerun the failed tasks", replace(request, rerun_failed_tasks=True))
         text = "Leaves the failed tasks of {}. --rerun-failed-tasks reruns them."
         draft.say(Concern.LEFT_OUT, text, again, about=[draft.date(run.date)])
     if not keys:
         if not failed:
-            reset = Offer("Run them again", replace(request, reset_dagruns=True, rerun_failed_tasks=False))
-            text = "Leaves {}: already done. --reset-dagruns runs it again."
+            reset = Offer("Run again", replace(request, reset_dagruns=True, rerun_failed_tasks=False))
+            text = "Leaves {}: already done. --reset-dagruns runs the tasks again."
             draft.say(Concern.LEFT_OUT, text, reset, about=[draft.date(run.date)])
         return "it has failed" if failed else "all done"
     if request.mark_success:
         return "" if mark(draft, selection, view, keys, State.SUCCESS) else "all done"
     _refuse_what_an_old_run_ignores(draft, view)
-    return "" if rerun(draft, selection, view, keys) else "see the notice"
+    if not rerun(draft, selection, view, keys):
+        return "see the notice"
+    if woken := [t.task_id for t in draft.planned[run.date].tasks if t.task_id in subject.protected]:
+        raise Refusal(
+            f"This would also run {woken[0]} of {draft.date(run.date)}, which the DAG's rule keeps out of "
+            "backfills. Leave that date out, or mark the task skipped first."
+        )
+    return ""
 
 
 def _refuse_what_an_old_run_ignores(draft: Draft, view: RunView) -> None:
-    subject, request, when = draft.subject, draft.subject.request, draft.date(view.run.date)
+    request, when = draft.subject.request, draft.date(view.run.date)
     if request.conf is not None and conf_of(request) != view.run.conf:
         raise Refusal(
             f"The run of {when} exists and keeps its own conf, so it would ignore --conf. "
             "Choose only dates without a run, or leave --conf out.",
             Offer("Leave --conf out", replace(request, conf=None)),
         )
-    is_first = not draft.steps
-    if request.ignore_first_depends_on_past and is_first:
+    if request.ignore_first_depends_on_past and not draft.steps:
         raise Refusal(
             f"The run of {when} exists, and Airflow can ignore depends_on_past only in a new one. "
-            f"Leave -I out, or mark the task of {subject.dag.dag_id}'s run before it.",
+            "Leave -I out, or mark the tasks of the run before it success.",
             Offer("Leave -I out", replace(request, ignore_first_depends_on_past=False)),
         )

@@ -27,10 +27,12 @@ def _check_param(dag: Dag, name: str, conf: dict[str, Any]) -> None:
     from jsonschema import FormatChecker, validators  # slow to import, and few plans need it
 
     schema = dag.params[name].schema
-    validator = validators.validator_for(schema)(schema, format_checker=FormatChecker())
+    # Which formats Airflow checks depends on its libraries, and it has accepted the default.
+    formats = FormatChecker() if name in conf else None
+    validator = validators.validator_for(schema)(schema, format_checker=formats)
     error = next(validator.iter_errors(conf.get(name, dag.params[name].default)), None)
     if error is not None:
         rule = f"{error.validator}: {json.dumps(error.validator_value)}"
         if name in conf:
-            raise Refusal(f'"{name}" in --conf does not fit the params of {dag.dag_id} ({rule}). Correct it.')
+            raise Refusal(f'{dag.dag_id} would reject the value of "{name}" in --conf ({rule}). Correct it.')
         raise Refusal(f'{dag.dag_id} needs a value for its param "{name}" ({rule}). Give one with --conf.')

@@ -41,6 +41,11 @@ def mark(draft: Draft, selection: Selection, view: RunView, asked: set[Key], sta
         draft.say(Concern.LEFT_OUT, text, about=[draft.date(run.date)])
         return False
     refuse_what_must_not_run(draft, selection, planned)
+    if needs_companion(subject, view):
+        text = "On {}, the run keeps its own state: Airflow 2 never updates one that its CLI backfilled."
+        draft.say(Concern.NOTE, text, about=[draft.date(run.date)])
+    elif subject.dag.is_paused:
+        draft.say(Concern.NOTE, f"A run's own state follows once {run.dag_id} is unpaused.")
     draft.add(Step(Kind.MARK, run.dag_id, (planned,)))
     return True
 
@@ -48,14 +53,11 @@ def mark(draft: Draft, selection: Selection, view: RunView, asked: set[Key], sta
 def _without_setups(draft: Draft, view: RunView, keys: set[Key]) -> set[Key]:
     """Marks of failure go upstream first, and each clears the failed setups of its task, which then run."""
     graph, tasks = view.graph, {task for task, _ in keys}
-    if not graph.setups:
-        return keys
-    undone = tasks.intersection(
-        each
-        for task in tasks
-        for each in graph.cleared_by_marking(task)
-        if graph.place[each] < graph.place[task]
-    )
+    undone = {
+        setup
+        for setup in tasks & graph.setups
+        if setup in graph.cleared_by_marking([each for each in tasks if graph.place[each] > graph.place[setup]])
+    }
     if undone:
         text = "Left out {}: Airflow would clear [it|them] again on marking the other tasks."
         draft.say(Concern.LEFT_OUT, text, about=sorted(undone))

@@ -7,13 +7,13 @@ from itertools import count, islice, takewhile
 
 from bot.model import limits
 from bot.model.dag import Dag, Tick
-from bot.model.plan import Concern, Effect, Kind, LeftRun, PlannedRun, Step
+from bot.model.plan import Concern, Kind, LeftRun, PlannedRun, Step
 from bot.model.request import Offer, Refusal, Request, Verb
 from bot.model.zone import Zone
 from bot.planning.clear import plan_retry
 from bot.planning.conf import check_conf
-from bot.planning.create import new_tasks
-from bot.planning.dates import EARLIEST, Window, midnight
+from bot.planning.create import has_nothing_to_do, new_tasks
+from bot.planning.dates import EARLIEST, LATEST, Window, midnight
 from bot.planning.select import Selection
 from bot.planning.subject import Draft
 
@@ -36,7 +36,7 @@ def days_of(windows: Sequence[Window], zone: Zone, now: datetime) -> list[Tick]:
             raise Refusal("Say which day the runs start from, as in 2024-06-01..2024-06-03.")
         day = first.astimezone(zone.tz).date()
         starts = (max(first, midnight(day + timedelta(days=n), zone.tz)) for n in count())
-        end = max(first, min(last, now))
+        end = max(first, now) if last == LATEST else last
         dates.update(islice(takewhile(end.__ge__, starts), limits.RUNS + 1))
     return [Tick(date, date, date) for date in sorted(dates)]
 
@@ -52,18 +52,22 @@ def plan_trigger(draft: Draft, selection: Selection) -> None:
         rerun = Request(
             Verb.CLEAR, dag.dag_id, subject.request.when, tz=subject.request.tz, env=subject.request.env
         )
-        text = "Leaves {}: it has a run already, and no date gets a second one."
-        draft.say(Concern.LEFT_OUT, text, Offer("Rerun it", rerun), about=[draft.date(view.run.date)])
+        text = "Leaves {}: no date gets a second run."
+        draft.say(Concern.LEFT_OUT, text, Offer("Rerun instead", rerun), about=[draft.date(view.run.date)])
     for tick in subject.missing if subject.request.when or subject.redo else [None]:
         date = tick.logical_date if tick else subject.now
-        tasks = new_tasks(draft, selection, date, Kind.TRIGGER)
-        if all(task.effect is Effect.PLACEHOLDER for task in tasks):
+        if date > subject.now:
+            draft.left.append(LeftRun(dag.dag_id, date, "yet to come"))
+            text = "Leaves {}: Airflow starts no run before its date."
+            draft.say(Concern.LEFT_OUT, text, about=[draft.date(date)])
+            continue
+        tasks = new_tasks(draft, selection, tick, Kind.TRIGGER)
+        if has_nothing_to_do(tasks):
+            run = f"A run of {dag.dag_id} for {draft.date(date) if tick else 'now'} would run no task"
+            if tasks:
+                raise Refusal(f"{run}: its rule protects them, or those before them. Trigger it in Airflow.")
             raise Refusal(
-                f"A run of {dag.dag_id} for {draft.date(date)} would run no task: "
-                + (
-                    "its rule protects them all."
-                    if tasks
-                    else "that is outside its start and end dates, and Airflow would still call it a success."
-                )
+                f"{run}, yet Airflow would call it a success: that is outside the DAG's start and end dates. "
+                "Change those in its code, or choose another date."
             )
         draft.add(Step(Kind.TRIGGER, dag.dag_id, (PlannedRun(date, tasks, tick=tick),)))

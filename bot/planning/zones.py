@@ -69,6 +69,14 @@ def readings(
     return Readings((default.name, *at_midnight), default.source if at_midnight else "")
 
 
+def of_schedule(dag: Dag, ticks: Iterable[datetime], is_told: bool) -> tuple[str, ...]:
+    """The zones that the scheduler may read the DAG's cron in, whichever the command's days are in."""
+    if is_told:
+        return (dag.reported_zone,)
+    coming = [dag.next_tick.logical_date] if dag.next_tick else []
+    return Readings(tuple(_all_zones()), FROM_SCHEDULE, dag.schedule.cron).narrowed([*coming, *ticks]).names
+
+
 def agreed(found: Readings, selects: Callable[[tzinfo], Hashable], moment: datetime) -> Zone | None:
     """The zone, if it is named or all the readings select the same. `moment` is one of the dates shown."""
     if found.favourite in found.names:

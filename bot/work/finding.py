@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
 from itertools import islice, takewhile
 
 from bot.airflow.errors import TooMany
@@ -15,6 +16,7 @@ from bot.model.zone import Zone, zone_named
 from bot.planning import dates, zones
 from bot.planning.assemble import refuse_past
 from bot.planning.dates import EARLIEST, LATEST, Window
+from bot.planning.grid import cron_ticks
 from bot.planning.ticks import is_plain, tick_after, ticks_from
 from bot.work.airflows import Visit
 
@@ -176,8 +178,13 @@ class _Search:
 
     def _missing(self, zone: tzinfo, windows: Sequence[Window]) -> list[Tick]:
         dag, windows = self._dag, self._so_far(windows)
+        ends: dict[datetime, datetime] = {}
         if self._listed is not None:
             ticks = [tick for tick in self._listed if any(window.holds(tick) for window in windows)]
+        elif dag.schedule.cron is not None:
+            found = (tick for window in windows for tick in cron_ticks(dag, self._cron_zones, zone, window))
+            ends = {tick.logical_date: tick.interval_end for tick in found}
+            ticks = list(ends)
         else:
             real = _ticks_among([*self._runs, *self._recent])
             anchor = next(iter(real), dag.next_tick and dag.next_tick.logical_date) or dag.start_date
@@ -189,7 +196,16 @@ class _Search:
         taken = {run.date for run in self._runs if run.is_dated}
         ticks = [tick for tick in ticks if tick not in taken]
         has_intervals = bool(ticks) and self._airflow.has_intervals(dag)
-        return [Tick(t, t, (has_intervals and tick_after(dag.schedule, zone, t)) or t) for t in ticks]
+        return [
+            Tick(t, t, (has_intervals and (ends.get(t) or tick_after(dag.schedule, zone, t))) or t)
+            for t in ticks
+        ]
+
+    @cached_property
+    def _cron_zones(self) -> list[tzinfo]:
+        real = [*_ticks_among(self._recent), *_sample(_ticks_among(self._runs))]
+        names = zones.of_schedule(self._dag, real, self._airflow.abilities.reports_dag_zone)
+        return [zone_named(name) for name in names]
 
 
 def _ticks_among(runs: Sequence[Run]) -> list[datetime]:

@@ -1,5 +1,7 @@
 """Steps that create runs: a manual run, or one of Airflow 3's backfills. Either may hold them for marks."""
 
+from dataclasses import replace
+
 from bot.model.dag import Backfill, State, TaskInstance
 from bot.model.journal import Evidence
 from bot.model.names import counted, some
@@ -19,14 +21,13 @@ def check(job: Job) -> Evidence:
     backfills = airflow.backfills(step.dag_id) if step.kind is Kind.BACKFILL else []
     if busy := [each for each in backfills if not each.is_completed]:
         raise NotYet(
-            f"Airflow allows {step.dag_id} one backfill at a time, and has yet to close number {busy[0].id}."
+            f"It waits for backfill {busy[0].id} to {'be unpaused' if busy[0].is_paused else 'close'}: "
+            f"Airflow allows {step.dag_id} one at a time.",
+            needs_a_person=busy[0].is_paused,
         )
-    if first.tick and (
-        taken := [run for run in airflow.runs(step.dag_id, first.date, last.date) if run.is_dated]
-    ):
-        dates = {run.date for run in step.runs}
-        if taken := [run for run in taken if run.date in dates]:
-            raise LeaveAlone(f"{job.date(taken[0].date)} has got a run since the card.")
+    others = airflow.runs(step.dag_id, first.date, last.date) if first.tick else []
+    if taken := {run.date for run in others if run.is_dated}.intersection(run.date for run in step.runs):
+        raise LeaveAlone(f"{job.date(min(taken))} has got a run since the card.")
     _require_same_tasks(job)
     is_listed = step.kind is Kind.BACKFILL
     if is_listed and airflow.ticks(step.dag_id, first.date, last.date) != [run.date for run in step.runs]:
@@ -38,17 +39,38 @@ def _require_same_tasks(job: Job) -> None:
     graph, run = Graph(job.sight.tasks(job.step.dag_id)), job.step.runs[0]
     listed = {task.task_id for task in run.tasks}
     if gone := sorted(listed - graph.tasks.keys()):
-        raise LeaveAlone(f"{some(gone)} has been removed from the DAG since the card.")
+        raise LeaveAlone(f"The DAG has lost {some(gone)} since the card.")
+    protected, request = protected_in(graph, job.rule), job.case.plan.request
+    would_run = set(graph.tasks)
     if job.step.kind is Kind.COMPANION:
-        would_run = set() if job.case.plan.request.ignore_dependencies else graph.above(listed)
-    else:
-        is_manual = job.step.kind is Kind.TRIGGER
-        would_run = {name for name, task in graph.tasks.items() if not is_manual or task.is_in_time(run.date)}
+        before = graph.above(listed)
+        leaves_out = request.ignore_dependencies or request.exclude or before & protected
+        would_run = set() if leaves_out and (request.mark_success or not before & listed) else before
+    elif job.step.kind is Kind.TRIGGER and (run.tick or not job.airflow.abilities.has_undated_runs):
+        would_run = {name for name, task in graph.tasks.items() if task.is_in_time(run.date)}
+        if late := sorted(listed - would_run):
+            raise LeaveAlone(
+                f"The start or end date has moved since the card, and the run would lack {some(late)}."
+            )
     if more := sorted(would_run - listed):
         raise LeaveAlone(f"It would now also run {some(more)}, which the card did not list.")
     running = {task.task_id for task in run.tasks if task.effect is Effect.CREATE}
-    if protected := sorted(running & protected_in(graph, job.rule)):
-        raise LeaveAlone(f"The DAG's rule now protects {some(protected)}.")
+    if running & protected:
+        raise LeaveAlone(f"The DAG's rule now protects {some(sorted(running & protected))}.")
+
+
+def _under_pause(job: Job, create: Write) -> list[Write]:
+    """A crash can put any time between the pause and the creation, so the check is made again."""
+
+    def recheck() -> None:
+        dag = job.airflow.dag(job.step.dag_id)
+        if dag is None or not dag.is_paused:
+            raise LeaveAlone(
+                "Someone unpaused the DAG before its runs were made, so all their tasks would run."
+            )
+        check(job)
+
+    return [set_paused(job, True), replace(create, recheck=recheck)]
 
 
 def trigger_writes(job: Job, evidence: Evidence) -> list[Write]:
@@ -63,7 +85,7 @@ def trigger_writes(job: Job, evidence: Evidence) -> list[Write]:
     if not any(task.becomes for task in run.tasks):
         return [create]
     leaves = f"{dag_id} is still paused: unpausing it would run all the tasks of {job.own_run_id}."
-    return [set_paused(job, True), create, _marks(job, leaves), _restore(job)]
+    return [*_under_pause(job, create), _marks(job, leaves), _restore(job)]
 
 
 def backfill_writes(job: Job, evidence: Evidence) -> list[Write]:
@@ -109,8 +131,7 @@ def backfill_writes(job: Job, evidence: Evidence) -> list[Write]:
         return [create, note_on_runs(job)]
     held = f"The backfill of {job.where} is still paused"
     return [
-        set_paused(job, True),
-        create,
+        *_under_pause(job, create),
         hold(True, f"{step.dag_id} is still paused: unpausing it would run all the tasks of the new runs."),
         _restore(job),
         _marks(job, f"{held}: unpausing it would run the tasks that are not marked yet."),
@@ -141,5 +162,5 @@ def _marks(job: Job, leaves: str) -> Write:
         for (state, note), rows in batches.items():
             job.airflow.mark(rows, state, note=note)
 
-    what = f"Marked {some(marks, 20)} in {job.where}, so that it does not run."
+    what = f"Marked {counted(len(marks), 'task')} in {job.where} before the start: {some(marks, 20)}."
     return Write(what, send, lambda: not unmarked(), is_repeatable=True, leaves=leaves)

@@ -20,6 +20,10 @@ class LeaveAlone(Exception):
 class NotYet(Exception):
     """The step waits, unwritten. The message says for what."""
 
+    def __init__(self, message: str, *, needs_a_person: bool = False) -> None:
+        super().__init__(message)
+        self.needs_a_person = needs_a_person
+
 
 @dataclass(frozen=True)
 class Write:
@@ -29,6 +33,7 @@ class Write:
     is_repeatable: bool = False  # sending it again does only what is still to do
     is_optional: bool = False
     undoes_pause: bool = False
+    recheck: Callable[[], None] | None = None  # if it starts work in mid-step; Stop then keeps it back too
     leaves: str | None = None  # what a person must see to if it fails; None if giving up is safe
 
 

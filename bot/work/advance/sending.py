@@ -1,18 +1,18 @@
 """Sending a step's writes once each, through lost replies, crashes and a change of leader."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import structlog
 
 from bot.airflow.errors import AirflowError, Unavailable, Unsure
-from bot.model.case import StepState
+from bot.model.case import PlanState, StepState
 from bot.model.journal import Journal
-from bot.store.leadership import Leadership
-from bot.store.steps import Deposed, Steps
-from bot.work.advance.job import Job, Write
+from bot.work.advance.job import Job, LeaveAlone, NotYet, Write
 from bot.work.advance.kinds import WAYS
+from bot.work.advance.tenure import Tenure
 
 TRIES = 5
 IN_FLIGHT_TIMEOUTS = 3  # a request is over this many of the entry's timeouts after it was committed
@@ -30,14 +30,13 @@ class Result:
 
 @dataclass(frozen=True)
 class Sender:
-    steps: Steps
-    leadership: Leadership
+    tenure: Tenure
     clock: Callable[[], datetime]
     timeout: float
 
     def about_to_send(self, journal: Journal) -> Journal:
         over_by = self.clock() + timedelta(seconds=IN_FLIGHT_TIMEOUTS * self.timeout)
-        return replace(journal, sender=self.leadership.token, over_by=over_by, tries=journal.tries + 1)
+        return replace(journal, sender=self.tenure.token, over_by=over_by, tries=journal.tries + 1)
 
     def carry_on(self, job: Job, journal: Journal, *, has_begun_now: bool = False) -> Result:
         """From wherever the journal stands. `has_begun_now`: the first write is committed but unsent."""
@@ -49,6 +48,8 @@ class Sender:
                 continue
             if has_begun_now:
                 outcome, has_begun_now = self._send(job, journal, write), False
+            elif journal.over_by is None and (why := self._objection(job, write)):
+                outcome = self._give_up(job, journal, write, why)
             elif journal.over_by is None:
                 outcome = self._send(job, self._keep(job, self.about_to_send(journal)), write)
             else:
@@ -58,41 +59,67 @@ class Sender:
             journal = outcome
         return Result(StepState.LEFT_ALONE if journal.trouble else StepState.SENT, journal, journal.trouble)
 
+    def _objection(self, job: Job, write: Write) -> str | None:
+        if write.recheck is None:
+            return None
+        if self.tenure.steps.under_way(job.case.plan.env).get(job.case.id) is not PlanState.APPROVED:
+            return "The plan was stopped or held before it was sent."
+        try:
+            write.recheck()
+        except (LeaveAlone, NotYet) as change:
+            return str(change)
+        return None
+
     def _send(self, job: Job, journal: Journal, write: Write) -> Journal | Result:
-        if not self.leadership.leads:
-            raise Deposed  # this process may have been frozen since the commit
+        self.tenure.require()  # this process may have been frozen since the commit
         try:
             write.send()
         except Unsure as error:
             log.warning("no clear answer", plan=job.case.id, step=job.number, cause=str(error))
-            return journal if error.in_flight else self._keep(job, replace(journal, over_by=self.clock()))
+            # A login or a read may have come first, so the request can be younger than the commit.
+            left = (IN_FLIGHT_TIMEOUTS - 1) * self.timeout if error.in_flight else 0
+            over_by = self.clock() + timedelta(seconds=left)
+            if error.in_flight and journal.over_by:
+                over_by = max(over_by, journal.over_by)
+            return self._keep(job, replace(journal, over_by=over_by))
         except Unavailable as error:
-            if write.is_optional:
-                return self._next(job, journal)
-            again = replace(journal, over_by=None, tries=journal.tries - 1)
-            if journal.done == 0 and journal.tries == 1:
-                return Result(StepState.WAITING, again, str(error))
-            return Result(StepState.SENDING, self._keep(job, again), str(error))
+            return self._turned_away(job, journal, write, str(error))
         except AirflowError as error:
-            if journal.tries > 1 and write.has_happened():
-                return self._next(job, journal, write)
-            return self._give_up(job, journal, write, f"Airflow refused it. {error}")
+            return self._refused(job, journal, write, f"Airflow refused it. {error}")
         return self._next(job, journal, write)
+
+    def _turned_away(self, job: Job, journal: Journal, write: Write, why: str) -> Journal | Result:
+        if write.is_optional:
+            return self._next(job, journal)
+        with suppress(AirflowError):
+            if write.has_happened():  # some gateways answer 503 for a request that they had passed on
+                return self._next(job, journal, write)
+        again = replace(journal, over_by=None, tries=journal.tries - 1)
+        if journal.done == 0 and journal.tries == 1:
+            return Result(StepState.WAITING, again, why)
+        return Result(StepState.SENDING, self._keep(job, again), why)
+
+    def _refused(self, job: Job, journal: Journal, write: Write, why: str) -> Journal | Result:
+        # Marks go one by one, so some may have been made before the refusal.
+        has_happened = write.has_happened() if write.is_repeatable or journal.tries > 1 else False
+        if has_happened and journal.tries > 1:
+            return self._next(job, journal, write)
+        if has_happened is None and write.is_repeatable and journal.done == 0:
+            return Result(StepState.UNKNOWN, journal, f"Only part of it was written. {why}")
+        return self._give_up(job, journal, write, why)
 
     def _recognise(self, job: Job, journal: Journal, write: Write) -> Journal | Result:
         assert journal.over_by is not None
         if write.is_optional:
             return self._next(job, journal)
-        is_over = (
-            self.clock() >= journal.over_by
-        )  # before the read, or the request could land between the two
+        # Before the read, or the request could land between the two.
+        is_over = self.clock() >= journal.over_by
         has_happened = write.has_happened()
         if has_happened:
             return self._next(job, journal, write)
         if not is_over:
             return Result(StepState.SENDING, journal, "Airflow gave no clear answer. The bot is finding out.")
-        # Another replica may only be frozen, and send its request when it wakes.
-        is_ours = journal.sender == self.leadership.token or self.leadership.is_alone
+        is_ours = self.tenure.has_seen_the_end_of(journal.sender)
         if journal.done == 0 and has_happened is False and is_ours:
             return Result(StepState.WAITING, journal, "Airflow did not take it.", was_refused=True)
         is_harmless = write.is_repeatable and (is_ours or journal.done > 0)
@@ -124,5 +151,5 @@ class Sender:
         return self._keep(job, following, written.what if written else None)
 
     def _keep(self, job: Job, journal: Journal, wrote: str | None = None) -> Journal:
-        self.steps.note(job.case.id, job.number, journal, wrote)
+        self.tenure.steps.note(job.case.id, job.number, journal, wrote)
         return journal

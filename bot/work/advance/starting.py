@@ -2,24 +2,28 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
 from time import monotonic
 
-from bot.airflow.errors import AirflowError
+import structlog
+
+from bot.airflow.errors import AirflowError, Denied
 from bot.model.case import IN_FLIGHT, Person, PlanState, Progress, StepState
 from bot.model.journal import Evidence, Journal
 from bot.model.plan import Kind
 from bot.model.request import Refusal
 from bot.planning.pace import ready
 from bot.policy import Policy
-from bot.work.advance.course import Course
+from bot.work.advance.course import WHOLE_PLAN, Course
 from bot.work.advance.job import Job, LeaveAlone, NotYet, Sight
 from bot.work.advance.kinds import WAYS
 from bot.work.advance.sending import TRIES, Result, Sender
 
-PAUSE = timedelta(seconds=2)  # before a step that could not go is looked at again
 _TURN = 1.0  # seconds of sending, after which the loop watches again
+_MAY_PAUSE = frozenset({Kind.TRIGGER, Kind.BACKFILL})
+
+log = structlog.get_logger()
 
 
 @dataclass
@@ -29,34 +33,49 @@ class Starter:
     policy: Policy
     look_up: Callable[[Person], Person]
     sender: Sender
-    _dag_limits: dict[str, int] = field(
-        default_factory=dict
-    )  # as last read, so that a full DAG costs no call
+    # As last read, so that a full DAG costs no call.
+    _dag_limits: dict[str, int] = field(default_factory=dict)
 
     def job(self, course: Course, number: int, sight: Sight) -> Job:
         rule = self.policy.rule_for(self.env, course.case.plan.steps[number].dag_id)
         return Job(course.case, number, sight, rule)
 
-    def start_some(self, courses: Collection[Course], sight: Sight, is_stopping: Callable[[], bool]) -> bool:
+    def start_some(
+        self,
+        courses: Collection[Course],
+        sight: Sight,
+        is_stopping: Callable[[], bool],
+        apart: Callable[[Course], AbstractContextManager[None]],
+    ) -> bool:
         """Whether there may be more to start at once."""
         load, end = _Load(courses), monotonic() + _TURN
-        going = [course for course in courses if course.state is PlanState.APPROVED]
+        going = [each for each in courses if each.state is PlanState.APPROVED and each.is_due(WHOLE_PLAN)]
         # A small plan does not queue behind a large one.
         for course in sorted(going, key=lambda course: load.of_plan[course.case.id]):
-            objections = None
-            for number in ready(course.case.plan, course.progress):
-                if is_stopping() or monotonic() > end:
+            with apart(course):
+                if self._start_of(course, load, sight, lambda: is_stopping() or monotonic() > end):
                     return True
-                dag_id = course.case.plan.steps[number].dag_id
-                if not self._has_room(load, course, number):
+        return False
+
+    def _start_of(self, course: Course, load: "_Load", sight: Sight, is_over: Callable[[], bool]) -> bool:
+        """Whether the turn ended before the plan's next step."""
+        objections = None
+        for number in ready(course.case.plan, course.progress):
+            dag_id = course.case.plan.steps[number].dag_id
+            if not self._has_room(load, course, number):
+                break
+            if not (self._is_dag_free(load, course, number) and course.is_due(dag_id)):
+                continue
+            if is_over():
+                return True
+            objections = self._objections(course) if objections is None else objections
+            try:
+                if dag_id in objections:
+                    course.leave_alone({number: objections[dag_id]})
+                elif not self._start(course, self.job(course, number, sight)):
                     break
-                if self._is_dag_free(load, course, number) and course.is_due(dag_id):
-                    objections = self._objections(course) if objections is None else objections
-                    if dag_id in objections:
-                        course.leave_alone({number: objections[dag_id]})
-                    elif not self._start(course, self.job(course, number, sight)):
-                        break
-                    load.add(course, number)
+            finally:
+                load.add(course, number)
         return False
 
     def _has_room(self, load: "_Load", course: Course, number: int) -> bool:
@@ -70,8 +89,7 @@ class Starter:
         step = course.case.plan.steps[number]
         limit = self._dag_limits.get(step.dag_id, 1) if step.kind not in {Kind.PAUSE, Kind.UNPAUSE} else None
         has_room = limit is None or step.kind is Kind.MARK or load.of_dag[step.dag_id] < limit
-        # A step in mid-send may be holding its DAG paused.
-        return has_room and step.dag_id not in load.sending
+        return has_room and load.sending.isdisjoint({(step.dag_id, None), (step.dag_id, course.case.id)})
 
     def _objections(self, course: Course) -> dict[str, str]:
         """The rules and people as they are now, by DAG."""
@@ -97,14 +115,21 @@ class Starter:
             course.leave_alone({number: str(change)})
             return True
         except (NotYet, AirflowError) as wait:
-            course.not_before[dag_id] = now() + PAUSE
+            course.put_off(dag_id)
             dag = job.sight.dags.get(dag_id)
-            needs_a_person = dag is not None and dag.is_paused
+            needs_a_person = isinstance(wait, Denied) or (dag is not None and dag.is_paused)
+            needs_a_person |= isinstance(wait, NotYet) and wait.needs_a_person
             course.report({number: Progress(cause=str(wait))}, str(wait) if needs_a_person else None)
+            return True
+        except Exception:
+            log.exception("could not check a step", plan=course.case.id, step=number)
+            course.leave_alone(
+                {number: "The bot hit a fault while checking it. The bot's log has the cause."}
+            )
             return True
         progress = Progress(StepState.SENDING, started=now())
         journal = self.sender.about_to_send(Journal(evidence))
-        if not self.sender.steps.begin(course.case.id, number, progress, journal):
+        if not self.sender.tenure.steps.begin(course.case.id, number, progress, journal):
             return False
         course.progress[number], course.journals[number] = progress, journal
         self.settle(course, job, self.sender.carry_on(job, journal, has_begun_now=True))
@@ -131,9 +156,10 @@ class Starter:
             state, cause = StepState.LEFT_ALONE, f"Airflow failed {TRIES} times to take it. Its log says why."
         elif state is StepState.SENT and not job.step.runs:
             state = StepState.SUCCEEDED
-        elif state in {StepState.WAITING, StepState.SENDING}:
-            what = job.step.dag_id if state is StepState.WAITING else number
-            course.not_before[what] = self.sender.clock() + PAUSE / 2
+        if state in {StepState.WAITING, StepState.SENDING}:
+            course.put_off(job.step.dag_id if state is StepState.WAITING else number)
+        else:
+            course.put_off_since.pop(job.step.dag_id, None)
         course.report({number: Progress(state, cause)})
 
 
@@ -144,7 +170,7 @@ class _Load:
         self.total = 0
         self.of_plan: Counter[str] = Counter()
         self.of_dag: Counter[str] = Counter()
-        self.sending: set[str] = set()
+        self.sending: set[tuple[str, str | None]] = set()  # a DAG, and the one plan that must wait, or all
         for course in courses:
             for number in course.journals:
                 self.add(course, number)
@@ -152,7 +178,8 @@ class _Load:
     def add(self, course: Course, number: int) -> None:
         step, progress = course.case.plan.steps[number], course.progress[number]
         if progress.state is StepState.SENDING:
-            self.sending.add(step.dag_id)
+            # A step in mid-send may be holding its DAG paused.
+            self.sending.add((step.dag_id, None if step.kind in _MAY_PAUSE else course.case.id))
         if progress.state in IN_FLIGHT:
             is_stalled = progress.state is StepState.SENT and progress.cause is not None
             self.total += 0 if is_stalled else len(step.runs)

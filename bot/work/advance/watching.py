@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.airflow.api import Airflow
 from bot.airflow.errors import AirflowError
@@ -12,6 +12,7 @@ from bot.model.dag import ENDED, FAILED, UNFINISHED, Run, State, TaskInstance
 from bot.model.journal import Evidence
 from bot.model.plan import Effect, Kind
 from bot.planning.outcome import Listing, judged
+from bot.planning.recognise import was_cleared
 from bot.work.advance import companion
 from bot.work.advance.job import Job
 
@@ -22,7 +23,7 @@ class Watch:
 
     dag_id: str
     listing: Listing
-    run_was_active: bool
+    evidence: Evidence
     run_ids: list[str]
     pending: list[TaskInstance] = field(default_factory=list)
 
@@ -30,12 +31,12 @@ class Watch:
     def of(cls, job: Job, evidence: Evidence) -> "Watch":
         run = job.step.runs[0]
         run_ids = [job.own_run_id] if job.step.kind is Kind.TRIGGER else [run.run_id] if run.run_id else []
-        return cls(job.step.dag_id, Listing(run, evidence), evidence.run_was_active, run_ids)
+        return cls(job.step.dag_id, Listing(run, evidence), evidence, run_ids)
 
     @property
     def awaited(self) -> list[TaskInstance]:
         """In a run that we reopened, all that happens is our doing, so all of it is waited for."""
-        return [row for row in self.pending if not self.run_was_active or self.listing.of(row.key)]
+        return [row for row in self.pending if not self.evidence.run_was_active or self.listing.of(row.key)]
 
     def tasks_ended(self) -> int:
         tasks = [task for task in self.listing.tasks.values() if task.effect is not Effect.PLACEHOLDER]
@@ -85,6 +86,8 @@ def _of_companion(job: Job, watch: Watch) -> Progress | None:
     if not runs:
         return Progress(StepState.FAILED, f"{companion.COMPANION} made no run. Its log says why.")
     progress = ended(job, watch, runs)
+    if progress.state is StepState.FAILED and progress.cause:
+        return replace(progress, cause=f"{progress.cause} The log of {companion.COMPANION} says why.")
     failed = job.airflow.task_instances([watch.dag_id], [runs[0].run_id], states=FAILED)
     if progress.state is StepState.SUCCEEDED and failed and runs[0].state is State.SUCCESS:
         cause = (
@@ -99,12 +102,31 @@ def ended(job: Job, watch: Watch, runs: Sequence[Run]) -> Progress:
     by_run = defaultdict(list)
     for row in job.airflow.task_instances([watch.dag_id], [run.run_id for run in runs]):
         by_run[row.run_id].append(row)
+    if job.step.kind is Kind.CLEAR and runs and _is_untouched(job, watch, runs[0], by_run[runs[0].run_id]):
+        return Progress(StepState.FAILED, "Airflow accepted the clear, but cleared nothing, so nothing ran.")
     endings: list[Ending] = []
     for run, planned in zip(runs, job.step.runs, strict=False):
         endings += watch.listing.endings(run, planned.date, by_run[run.run_id])
     state, cause = judged(watch.listing, endings, runs)
+    if state is StepState.SUCCEEDED and not any(
+        row.state in FAILED for rows in by_run.values() for row in rows
+    ):
+        cause = None  # only Airflow 2's stale state of a backfilled run is failed
     count = sum(task.effect is not Effect.PLACEHOLDER for run in job.step.runs for task in run.tasks)
     return Progress(state, cause, count, tuple(endings))
+
+
+def _is_untouched(job: Job, watch: Watch, run: Run, rows: Sequence[TaskInstance]) -> bool:
+    """Then the states are still the previous try's, and are no result."""
+    cleared = {task.key for task in job.step.runs[0].tasks if task.is_cleared}
+    targets = [row for row in rows if row.key in cleared]
+    is_reopened = run.started != watch.evidence.run_started
+    has_ended = run.state in ENDED and not is_reopened
+    return (
+        has_ended
+        and bool(targets)
+        and was_cleared(watch.evidence, targets, is_reopened, job.case.id) is False
+    )
 
 
 def first_error(job: Job, progress: Progress) -> str | None:
