@@ -2,6 +2,7 @@
 
 python3 run.py demo [--play] [--airflow 2.11]
 python3 run.py test [--airflow 2.6,3.0,3.1,3.4] [other pytest arguments]
+python3 run.py benchmark [--airflow 3.3] [--parts preview]
 python3 run.py setup        only installs, with the tools for development
 """
 
@@ -20,6 +21,7 @@ PYTHON = str(VENV / "bin" / "python")
 COMMANDS = {
     "demo": ("demo", ["-m", "bot", "demo"]),
     "test": ("dev", ["-m", "pytest", "-n", "4"]),  # more workers than cores: tests mostly wait for Airflow
+    "benchmark": ("dev", ["-m", "tests.benchmark"]),
     "setup": ("dev", None),
 }
 
