@@ -207,7 +207,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _kind in ("bool", "float", "int", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
 
 
 def load_config(path: Path) -> Config:
@@ -217,7 +217,7 @@ def load_config(path: Path) -> Config:
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
-        raise ConfigError(f"{path}, {_not_yaml(error)}") from None
+        raise ConfigError(f"{path}, {_not_yaml(error, content)}") from None
     except yaml.YAMLError:
         raise ConfigError(f"{path} is not text that YAML can read. Save it as UTF-8.") from None
     if not isinstance(root, yaml.MappingNode):
@@ -229,11 +229,14 @@ def load_config(path: Path) -> Config:
         raise ConfigError("\n".join(_fault(path, root, each) for each in _causes(error))) from None
 
 
-def _not_yaml(error: yaml.MarkedYAMLError) -> str:
+def _not_yaml(error: yaml.MarkedYAMLError, content: bytes) -> str:
     """The error's own text quotes the line, which may hold a password."""
     line, problem = error.problem_mark.line + 1 if error.problem_mark else 1, error.problem or ""
     if "'\\t'" in problem:
         return f"line {line}: YAML allows no tab here. Use spaces."
+    if unseen := re.search(rb"(?m)^[^#\n]*\xc2\xa0", content):  # pasted from a web page or a chat
+        line = content.count(b"\n", 0, unseen.start()) + 1
+        return f"line {line}: YAML reads a no-break space here as a letter. Retype its spaces."
     if re.search("alias|anchor|tag", f"{error.context} {problem}"):
         return f'line {line}: a value that starts with *, & or ! needs quotes, as in dags: "*".'
     begun = error.context_mark.line + 1 if error.context_mark else line

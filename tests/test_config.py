@@ -103,6 +103,7 @@ def test_rules_may_share_settings_through_an_anchor(load):
         (f"{SMALL}    requesters: [U1]\n", "line 8: requesters is given twice"),
         (f"{SMALL}rules: []\n", "line 8: rules is given twice"),
         (SMALL.replace("    url", "\turl"), "line 3: YAML allows no tab here"),
+        (SMALL.replace("url: ", "url:\xa0"), "line 3: YAML reads a no-break space"),
         (SMALL.replace('"*"', "*"), "line 6: a value that starts with *"),
         (SMALL.replace('"*"', "*_daily"), "line 6: a value that starts with *"),
         (SMALL.replace('"*"', '"*'), "begins on line 6: not valid YAML"),
