@@ -47,6 +47,10 @@ class Airflow(ABC):
         """The runs whose `date` is in first..last, undated ones too, oldest first. TooMany past `most`."""
 
     @abstractmethod
+    def recent_runs(self, dag_id: str, count: int) -> list[Run]:
+        """The runs that were due last, in one call; the newest `date` first. Fewer means that is all."""
+
+    @abstractmethod
     def runs_before(self, dag_id: str, moment: datetime | None, count: int) -> list[Run]:
         """The newest runs whose `date` is at or before the moment (None: any), newest first."""
 

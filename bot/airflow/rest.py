@@ -125,6 +125,12 @@ class RestAirflow(Airflow):
         refuse_past(most, len(runs))
         return _oldest_first(runs)
 
+    def recent_runs(self, dag_id: str, count: int) -> list[Run]:
+        page = self._lists.run_page({"dag_ids": [dag_id]}, f"-{self._lists.AGE}", count)
+        if len(page.rows) < min(count, page.total):  # the server caps its pages
+            return self.runs_before(dag_id, None, count)
+        return _oldest_first(map(decode.run, page.rows))[::-1]
+
     def runs_before(self, dag_id: str, moment: datetime | None, count: int) -> list[Run]:
         return self._nearest_runs(dag_id, (LONG_AGO, moment), count, newest_first=True)
 

@@ -28,7 +28,7 @@ _SAMPLE = 24
 class Found:
     dag: Dag
     zone: Zone
-    recent: Sequence[Run]  # the DAG's newest runs, newest first
+    recent: Sequence[Run]  # the DAG's runs that were due last, newest first
     windows: Sequence[Window] = ()
     runs: Sequence[Run] = ()  # oldest first
     missing: Sequence[Tick] = ()  # the schedule's dates up to now that have no run, if asked for
@@ -51,7 +51,7 @@ class _Search:
         self._request = replace(visit.request, when=when)
         self._with_missing = with_missing
         self._zone = zone
-        self._recent = self._airflow.runs_before(dag.dag_id, None, RECENT)
+        self._recent = self._airflow.recent_runs(dag.dag_id, RECENT)
         self._named = [run for part in when if (run := self._run_named(part))]
         self._runs: list[Run] = []
         self._listed: list[datetime] | None = None
@@ -76,7 +76,7 @@ class _Search:
 
     def _run_named(self, part: object) -> Run | None:
         if isinstance(part, Latest):
-            return next(iter(self._recent), None)
+            return next(iter(self._airflow.runs_before(self._dag.dag_id, None, 1)), None)
         if not isinstance(part, RunId):
             return None
         known = {run.run_id: run for run in self._recent}
@@ -104,7 +104,7 @@ class _Search:
         return dates.opened((*windows, *named), past=request.past, future=request.future)
 
     def _read_runs(self, window: Window) -> list[Run]:
-        if len(self._recent) < RECENT or window.first > self._recent[-1].date:
+        if len(self._recent) < RECENT:
             return [run for run in self._recent if window.holds(run.date)]
         first, last = (None if end in {EARLIEST, LATEST} else end for end in window)
         return self._airflow.runs(self._dag.dag_id, first, last, most=limits.RUNS)
