@@ -37,7 +37,7 @@ def assemble(
         say_what_starts_elsewhere(draft)
     remarks = (Notice(Concern.NOTE, remark) for remark in request.remarks)
     said = [
-        *of_tasks(request, steps),
+        *of_tasks(request, steps, drafts),
         *notices,
         *(each for draft in drafts for each in draft.notices),
         *remarks,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.model.dag import ACTIVE, FAILED, Key, State, label
 from bot.model.names import some
-from bot.model.plan import Concern, Kind, PlannedRun, Step
+from bot.model.plan import Concern, Effect, Kind, PlannedRun, Step
 from bot.model.request import Offer, Refusal, Request, TaskName, Verb
 from bot.model.when import RunId
 from bot.planning.effects import no_obstacle, of_clear, swept_along
@@ -76,6 +76,7 @@ def rerun(draft: Draft, selection: Selection, view: RunView, asked: set[Key]) ->
     refuse_what_must_not_run(draft, selection, planned)
     _refuse_inexact(subject, view, planned)
     _say_what_stays_blocked(draft, selection, view, planned)
+    draft.blockers |= _blockers(selection, view, planned)
     draft.add(Step(Kind.COMPANION if by_companion else Kind.CLEAR, run.dag_id, (planned,)))
     return True
 
@@ -138,6 +139,12 @@ def _wider(request: Request, mapped: list[str], cleared: Collection[str]) -> lis
     if request.verb is Verb.CLEAR and any(name.index is not None for name in request.tasks):
         offers.insert(0, Offer("Rerun every failed index", replace(whole, only_failed=True)))
     return offers
+
+
+def _blockers(selection: Selection, view: RunView, planned: PlannedRun) -> set[State]:
+    idle = [task.key for task in planned.tasks if task.effect is Effect.RERUN and not task.may_run]
+    before = spread(view, idle, upwards=True).difference(task.key for task in planned.tasks) if idle else ()
+    return {view.state(key) for key in before if not selection.excludes(key)} - {State.SUCCESS}
 
 
 def _say_what_stays_blocked(draft: Draft, selection: Selection, view: RunView, planned: PlannedRun) -> None:

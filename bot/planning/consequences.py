@@ -1,6 +1,6 @@
 """The notices that sum up what a plan's tasks mean: what is overwritten, also runs, or will not."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +9,7 @@ from bot.model.names import counted, some
 from bot.model.plan import Concern, Effect, Fate, Notice, PlannedTask, Step
 from bot.model.request import Offer, Request, Verb
 from bot.planning.obstacles import about_dag
-from bot.planning.select import names_tasks
+from bot.planning.select import names_tasks, states_of
 from bot.planning.subject import Draft
 
 _ROLES = {
@@ -17,14 +17,15 @@ _ROLES = {
     "never ran": "has no state",
     "after the mark": "Airflow clears it with the mark",
 }
-_FATES = {
-    Fate.BLOCKED: (Concern.WILL_NOT_START, "Will not start"),
-    Fate.SKIPPED: (Concern.WILL_NOT_START, "Will be skipped"),
-    Fate.MAYBE: (Concern.UNKNOWN, "May or may not run"),
+_FATES = {  # with the states that lead to each
+    Fate.BLOCKED: (Concern.WILL_NOT_START, "Will not start", FAILED),
+    Fate.SKIPPED: (Concern.WILL_NOT_START, "Will be skipped", frozenset({State.SKIPPED})),
+    Fate.MAYBE: (Concern.UNKNOWN, "May or may not run", frozenset[State]()),
 }
 
 
-def of_tasks(request: Request, steps: Sequence[Step]) -> Iterator[Notice]:
+def of_tasks(request: Request, steps: Sequence[Step], drafts: Sequence[Draft]) -> Iterator[Notice]:
+    blockers = {state for draft in drafts for state in draft.blockers}
     is_one_dag = len({step.dag_id for step in steps}) == 1
     tasks = [(step.dag_id, task) for step in steps for run in step.runs for task in run.tasks]
 
@@ -48,12 +49,12 @@ def of_tasks(request: Request, steps: Sequence[Step]) -> Iterator[Notice]:
     for fate, start in ((Fate.RUNS, "Will"), (Fate.MAYBE, "May")):
         if names := named(partial(_is_unasked, fate), lambda t: _ROLES.get(t.role or "", t.role)):
             yield Notice(Concern.ALSO_RUNS, f"{start} also run {counted(len(names), 'task')}: {some(names)}.")
-    for fate, (concern, start) in _FATES.items():
+    for fate, (concern, start, leading) in _FATES.items():
         if causes := {task.cause for _, task in tasks if task.fate is fate}:
             [shared] = causes if len(causes) == 1 else [None]
             names = named(partial(_has_fate, fate), (lambda t: None) if shared else lambda t: t.cause)
             text = f"{start}{f' because {shared}' if shared else ''}: {some(names)}."
-            yield Notice(concern, text, _with_causes(request, tasks) if fate is not Fate.MAYBE else ())
+            yield Notice(concern, text, _with_blockers(request, tasks, blockers & leading))
 
 
 def _has_fate(fate: Fate, task: PlannedTask) -> bool:
@@ -71,18 +72,20 @@ def _only_the_failed(request: Request, tasks: Sequence[tuple[str, PlannedTask]])
     return ()
 
 
-def _with_causes(request: Request, tasks: Sequence[tuple[str, PlannedTask]]) -> tuple[Offer, ...]:
-    """The same request with what stands in its way, and without the successes where that is possible."""
-    idle = [task for _, task in tasks if task.effect is Effect.RERUN and not task.may_run]
-    if request.verb is not Verb.CLEAR or not idle:
+def _with_blockers(
+    request: Request, tasks: Sequence[tuple[str, PlannedTask]], blockers: Set[State]
+) -> tuple[Offer, ...]:
+    """The same request with the tasks in its way, and without the successes where that is possible."""
+    if request.verb is not Verb.CLEAR or not blockers:
         return ()
     wider = replace(request, upstream=request.upstream or names_tasks(request))
-    if any(task.fate is Fate.BLOCKED for task in idle):
-        asked = {task.state for _, task in tasks if task.effect is Effect.RERUN}
-        if request.states:
-            wider = replace(wider, states=tuple(dict.fromkeys([*request.states, *sorted(FAILED)])))
-        elif names_tasks(request) and asked <= FAILED and not request.from_failed:
-            wider = replace(wider, only_failed=True)
+    asked = states_of(request) or {
+        task.state or State.NONE for _, task in tasks if task.effect is Effect.RERUN
+    }
+    if not request.from_failed and (states_of(request) or State.SUCCESS not in asked):
+        states = {*asked, *blockers}
+        wider = replace(wider, only_running=False, only_failed=states <= FAILED)
+        wider = replace(wider, states=() if wider.only_failed else tuple(sorted(states)))
     return (Offer("Include what comes before", wider),) if wider != request else ()
 
 

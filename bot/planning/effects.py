@@ -52,7 +52,7 @@ def swept_along(view: RunView, cleared: Set[Key], abilities: Abilities) -> set[K
 def of_mark(view: RunView, marks: Mapping[Key, State], obstacle: Obstacle = no_obstacle) -> PlannedRun:
     """Any mark also clears the failed tasks after the marked one, which Airflow's dry run hides."""
     graph = view.graph
-    after = {each for task in {task for task, _ in marks} for each in graph.cleared_by_marking(task)}
+    after = graph.cleared_by_marking({task for task, _ in marks})
     reopened = {row.key for row in view if row.task_id in after and row.state in FAILED} - marks.keys()
     outlooks = forecast(view, reopened, marks, obstacle)
     # One that only falls back to upstream_failed, where it was, is no news.

@@ -87,9 +87,11 @@ class Graph:
             *(each for s in setups for each in self.children[s] if each in self.teardowns),
         }
 
-    def cleared_by_marking(self, name: str) -> set[str]:
-        """Airflow clears these, where they have failed, whenever the task is marked."""
-        return self.with_setups({name, *self.below([name])}) - {name}
+    def cleared_by_marking(self, names: Collection[str]) -> set[str]:
+        """Where these have failed, Airflow clears them with the marks: all but each marked task itself."""
+        after, work = self.below(names), set(names) - self.setups - self.teardowns
+        found = self.with_setups(after | work) - (work - after)
+        return found - set(names) if len(names) == 1 else found
 
     def _served_by(self, setup: str) -> set[str]:
         teardowns = self.teardowns.intersection(self.children[setup])

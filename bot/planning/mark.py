@@ -56,7 +56,8 @@ def _without_setups(draft: Draft, view: RunView, keys: set[Key]) -> set[Key]:
     undone = {
         setup
         for setup in tasks & graph.setups
-        if setup in graph.cleared_by_marking([each for each in tasks if graph.place[each] > graph.place[setup]])
+        if setup
+        in graph.cleared_by_marking([each for each in tasks if graph.place[each] > graph.place[setup]])
     }
     if undone:
         text = "Left out {}: Airflow would clear [it|them] again on marking the other tasks."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.model.abilities import Abilities
-from bot.model.dag import Backfill, Dag, Key, Link, Run, Tick
+from bot.model.dag import Backfill, Dag, Key, Link, Run, State, Tick
 from bot.model.names import some
 from bot.model.plan import Concern, LeftRun, Notice, PlannedRun, Step
 from bot.model.request import Offer, Request
@@ -48,6 +48,7 @@ class Draft:
     steps: list[Step] = field(default_factory=list)
     left: list[LeftRun] = field(default_factory=list)
     planned: dict[datetime, PlannedRun] = field(default_factory=dict)
+    blockers: set[State] = field(default_factory=set)  # of the unselected tasks before those that cannot run
     _asides: dict[tuple[Concern, str, tuple[Offer, ...]], list[str]] = field(default_factory=dict)
 
     def add(self, step: Step) -> None:
