@@ -23,7 +23,7 @@ from bot.slack.publisher import Publisher
 from bot.slack.wording.full_list import page
 from bot.slack.wording.heading import VERBS
 from bot.slack.wording.parts import Action, Part, Text
-from bot.slack.wording.private import answer_parts, fault, refusal_parts
+from bot.slack.wording.private import answer_parts, fault, help_parts, refusal_parts
 from bot.work.desk import Desk
 
 THREADS = 4  # for reading commands, and as many for decisions
@@ -109,7 +109,7 @@ class Handlers:
         request = read()
         log.info("asked", verb=request.verb.value, by=person.id, channel=origin.place.channel)
         if request.verb is Verb.HELP:
-            self._tell(origin, [Text((help_text(request.topic, self.command),))])
+            self._tell(origin, help_parts(help_text(request.topic, self.command)))
         elif request.verb in _NEED_NO_AIRFLOW:
             self._ask(origin, person, request)
         else:

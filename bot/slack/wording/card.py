@@ -13,7 +13,7 @@ from bot.model.plan import Plan
 from bot.model.request import Offer
 from bot.policy import Need
 from bot.slack.wording.heading import VERBS, deed, manner, question, scope, what
-from bot.slack.wording.listing import listing
+from bot.slack.wording.listing import grouped, listing
 from bot.slack.wording.notices import chain, edge, notice_line
 from bot.slack.wording.outcome import controls, result, went_well
 from bot.slack.wording.parts import (
@@ -128,15 +128,17 @@ def _who_must_approve(case: Case, needs: Sequence[Need]) -> list[Part]:
     if _is_alone(needs):
         return []
     lines: list[Line] = []
-    for need in needs:
-        dags = f" for {clip(some(need.dag_ids, 2), 100)}" if len(needs) > 1 else ""
-        if not (missing := need.missing(case.requester, case.approvers)):
-            continue
-        if need.alone is None:
+    alike = grouped(
+        needs, lambda n: (n.missing(case.requester, case.approvers), n.alone is None, n.rule.approvers)
+    )
+    for (missing, needs_others, approvers), same in alike.items():
+        names = some((dag_id for need in same for dag_id in need.dag_ids), 2)
+        dags = f" for {clip(names, 100)}" if len(alike) > 1 else ""
+        if missing and needs_others:
             count = counted(missing, "more approval" if case.approvers else "approval")
-            others = [each for each in need.rule.approvers if each != case.requester.id]
+            others = [each for each in approvers if each != case.requester.id]
             lines.append((Strong(f"Needs {count}"), f"{dags} from ", *_any_of(others, case)))
-        else:
+        elif missing:
             lines.append((Strong("Needs approval"), f"{dags} from {case.requester.name}, or its approvers."))
     return [Text(line) for line in first_of(lines, 6, "rules")]
 

@@ -54,7 +54,7 @@ def scope(plan: Plan) -> Small:
     """Which Airflow, runs, dates and tasks."""
     dates = [run.date for step in plan.steps for run in step.runs]
     zone = f"{plan.zone.words} ({plan.zone.source})"
-    if len({each.shown for each in plan.zones.values()}) > 1:
+    if len({each.words for each in plan.zones.values()}) > 1:
         zone += "; each DAG's runs are shown in its own zone"
     when = f"{days(dates, plan.zone)}, {zone}" if dates else f"dates in {zone}" if plan.request.when else None
     runs = counted(run_count(plan), "run") if dates else None

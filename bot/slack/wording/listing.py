@@ -36,7 +36,7 @@ def listing(plan: Plan, progress: Sequence[Progress] = ()) -> Listing:
     sections = [([], runs)] if progress else _sections(plan, runs)
     whole = [text for title, part in sections for text in (*title, *_folded(plan, part))]
     whole += _left(plan)
-    lines = sum(1 + len(text.bullets) for text in whole)
+    lines = len(plan.dag_ids) - 1 + sum(1 + len(text.bullets) for text in whole)
     if lines <= MOST_LINES and len(whole) <= MOST_TEXTS and len(as_text(whole)) <= MOST_CHARACTERS:
         return Listing(whole, is_whole=True)
     summed = [text for title, part in sections for text in (*title, *_summed(plan, part))]
@@ -70,18 +70,23 @@ def _sections(plan: Plan, runs: list[RunRows]) -> list[tuple[list[Text], list[Ru
 
 
 def _folded(plan: Plan, runs: list[RunRows]) -> list[Text]:
-    """One text for the runs of a DAG that have the same tasks in the same states."""
+    """One text for the runs that have the same tasks in the same states, and for the DAGs that do."""
     texts = []
     alike = grouped(
         runs, lambda r: (r.dag_id, r.action, tuple((x.task.key, x.state, x.flag) for x in r.rows))
     )
-    has_many_dags = len(plan.dag_ids) > 1
     for (dag_id, action, _), same in alike.items():
         dates = ", ".join(stretches((each.run.date for each in same), plan.zones[dag_id]))
         facts = dotted(counted(len(same), "run") if len(same) > 1 else None, action)
-        dag: Line = (Name(dag_id), " ") if has_many_dags else ()
-        texts.append(Text((*dag, Strong(dates), f" · {facts}" if facts else ""), _tasks(same)))
-    return texts
+        texts.append((dag_id, Text((Strong(dates), f" · {facts}" if facts else ""), _tasks(same))))
+    if len(plan.dag_ids) <= 1:
+        return [text for _, text in texts]
+    folded = []
+    for text, pairs in grouped(texts, lambda pair: pair[1]).items():
+        names = [piece for dag_id, _ in pairs for piece in (Name(dag_id), " ")]
+        each = f" · in each of {len(pairs)} DAGs" if pairs[1:] else ""
+        folded.append(replace(text, line=(*names, "\n" if each else "", *text.line, each)))
+    return folded
 
 
 def _tasks(same: list[RunRows]) -> tuple[Line, ...]:

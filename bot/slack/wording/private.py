@@ -20,6 +20,12 @@ def answer_parts(answer: Answer) -> list[Part]:
     return parts
 
 
+def help_parts(text: str) -> list[Part]:
+    """The first line of a paragraph is its heading."""
+    paragraphs = (each.partition("\n") for each in text.split("\n\n"))
+    return [Text((Strong(first), f"\n{rest}") if rest else (first,)) for first, _, rest in paragraphs]
+
+
 def refusal_parts(refusal: Refusal) -> list[Part]:
     return [Text((clip(refusal.message, 3_000),)), *row(*offered(refusal.offers))]
 
