@@ -50,13 +50,16 @@ class Core:
     def clock(self):
         return datetime.now(UTC) + self.ahead
 
+    def halt(self):
+        """Ends the loop's thread, so that a test can call `loop.advance()` itself."""
+        self._stop.set()
+        self.loop.wake()
+        self._thread.join()
+
     def close(self):
-        if not self._stop.is_set():
-            self._stop.set()
-            self.loop.wake()
-            self._thread.join()
-            self._leadership.resign()
-            self.database.engine.dispose()
+        self.halt()
+        self._leadership.resign()
+        self.database.engine.dispose()
 
     def ask(self, command, person=REQUESTER):
         """A command's text, or an offer. Gives a case, or an answer."""
