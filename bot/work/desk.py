@@ -112,6 +112,8 @@ class Desk:
     def approve(self, plan_id: str, person: Person) -> None:
         _require_member(person)
         case = self.cases.get(plan_id) or self.read(plan_id, person)
+        if case.plan.env not in self.airflows.servers:
+            raise Refusal(f"This bot no longer has the Airflow {case.plan.env}. Type the command again.")
 
         def judge(earlier: tuple[Person, ...], confirmed_this_hour: int) -> int | None:
             needs = self._policy.needs(case.plan, confirmed_this_hour)

@@ -3,42 +3,58 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import structlog
 
 from bot.model.case import IN_FLIGHT, OPEN, Case, Happening, Progress, StepState
 from bot.store.cases import Cases
-from bot.store.steps import Steps
+from bot.work.advance.tenure import Tenure
 from bot.work.advance.watching import Watch
+
+WHOLE_PLAN = None
+Matter = str | int | None  # a DAG for a waiting step, a number for one in hand, or the whole plan
+_SOONEST, _LATEST = timedelta(seconds=1), timedelta(seconds=30)
 
 log = structlog.get_logger()
 
 
 class Course:
-    def __init__(self, case: Case, cases: Cases, steps: Steps, on_change: Callable[[], None]) -> None:
+    def __init__(self, case: Case, cases: Cases, tenure: Tenure, on_change: Callable[[], None]) -> None:
         self.case = case
         self.state = case.state
+        self.people = [case.requester, *case.approvers]  # as last known, for when Slack cannot say
         self.progress = list(case.progress)
-        self.journals = steps.journals(case.id)
+        self.journals = tenure.steps.journals(case.id)
         self.watches: dict[int, Watch] = {}
-        self.not_before: dict[
-            str | int, datetime
-        ] = {}  # by DAG for a waiting step, by number for one in hand
+        self.put_off_since: dict[Matter, datetime] = {}
+        self._not_before: dict[Matter, datetime] = {}
         self.refused: Counter[int] = Counter()
         self.moved = self.looked = cases.clock()
         self._clock = cases.clock
-        self._steps = steps
+        self._cases = cases
+        self._tenure = tenure
         self._on_change = on_change
         self._announced = {
             each.detail for each in cases.events(case.id) if each.happening is Happening.STALLED
         }
 
+    def reload(self) -> None:
+        case = self._cases.get(self.case.id)
+        assert case is not None
+        self.progress, self.journals = list(case.progress), self._tenure.steps.journals(case.id)
+
     def numbers(self, state: StepState) -> list[int]:
         return [number for number, each in enumerate(self.progress) if each.state is state]
 
-    def is_due(self, what: str | int) -> bool:
-        return what not in self.not_before or self.not_before[what] <= self._clock()
+    def is_due(self, matter: Matter) -> bool:
+        return matter not in self._not_before or self._not_before[matter] <= self._clock()
+
+    def put_off(self, matter: Matter) -> None:
+        """The longer it has waited, the less often it is tried: a DAG can stay paused all day."""
+        now = self._clock()
+        waited = now - self.put_off_since.setdefault(matter, now)
+        self._not_before[matter] = now + min(max(waited / 8, _SOONEST), _LATEST)
 
     def report(self, changes: Mapping[int, Progress], stall: str | None = None) -> None:
         """Commits what differs. A stall is announced once."""
@@ -51,11 +67,12 @@ class Course:
         stall = None if stall in self._announced else stall
         if not news and not stall:
             return
-        self._steps.report(self.case.id, news, stall)
+        self._tenure.steps.report(self.case.id, news, stall)
         self._announced.add(stall or "")
         for number, progress in news.items():
             if progress.state is not self.progress[number].state:
-                self.moved = now
+                if progress.state not in {StepState.WAITING, StepState.SENDING}:
+                    self.moved = now
                 log.info("step", plan=self.case.id, step=number, state=progress.state, cause=progress.cause)
             self.progress[number] = progress
             if progress.state not in IN_FLIGHT:

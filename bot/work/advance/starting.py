@@ -94,7 +94,8 @@ class Starter:
     def _objections(self, course: Course) -> dict[str, str]:
         """The rules and people as they are now, by DAG."""
         case, found = course.case, {}
-        requester, approvers = self.look_up(case.requester), [self.look_up(each) for each in case.approvers]
+        course.people = [self.look_up(each) for each in course.people]
+        requester, *approvers = course.people
         for dag_id in case.plan.dag_ids:
             try:
                 self.policy.check(requester, self.env, dag_id, to_write=True)
