@@ -51,6 +51,10 @@ def schedule(visit: Visit) -> Answer:
     if zone.shown != zone.name and any(entry.state == TO_COME for entry in entries):
         notes.append("Only the zone's offset is known, so a change of clocks may shift the dates to come")
     lines = (line for entry in entries[:MOST_DATES] for line in _lines(entry, zone))
+    # Apart, since Airflow 2 can fill the one kind and, without the companion DAG, not the other.
+    backfills = (
+        each for state in (MISSING, BEFORE_START) for each in _backfill(visit, found, entries, state)
+    )
     status = Offer("Status", about(visit, Verb.STATUS, dag.dag_id, when))
     return (
         Passage(f"Schedule of {dag.dag_id}", "title"),
@@ -62,7 +66,7 @@ def schedule(visit: Visit) -> Answer:
         ),
         *([Passage("\n".join(lines), "code")] if entries else []),
         *([Passage("\n".join(notes), "small")] if notes else []),
-        Passage(_summary(entries, bool(when)), offers=(*_backfill(visit, found, entries), status)),
+        Passage(_summary(entries, bool(when)), offers=(*backfills, status)),
     )
 
 
@@ -88,11 +92,12 @@ def _lately(visit: Visit, dag: Dag) -> Found:
     last, length = min(visit.now, dag.end_date or LATEST), timedelta(minutes=5)
     while next(islice(ticks_from(dag.schedule, UTC, last - length, last), PAST + 1, None)) > last:
         length *= 2
+    first = min(last, max(last - length, dag.start_date or EARLIEST))
     if _needs_zone(dag):
-        days = Span(Day((last - length - DAY).date()), Day((last + DAY).date()))
+        days = Span(Day((first - DAY).date()), Day((last + DAY).date()))
         return find(visit, dag, (days,), with_missing=True)
     zone = find(visit, dag, ()).zone
-    return find(visit, dag, (Span(Instant(last - length), Instant(last)),), with_missing=True, zone=zone)
+    return find(visit, dag, (Span(Instant(first), Instant(last)),), with_missing=True, zone=zone)
 
 
 def _entries(visit: Visit, found: Found, has_intervals: bool) -> list[Entry]:
@@ -181,12 +186,12 @@ def _summary(entries: Sequence[Entry], is_asked: bool) -> str:
     return f"Only the first {MOST_DATES} dates are shown; narrow the range for the others.{counts}"
 
 
-def _backfill(visit: Visit, found: Found, entries: Sequence[Entry]) -> tuple[Offer, ...]:
-    gaps = [each.tick for each in entries if each.state in {MISSING, BEFORE_START}]
+def _backfill(visit: Visit, found: Found, entries: Sequence[Entry], state: str) -> tuple[Offer, ...]:
+    gaps = [each.tick for each in entries if each.state == state]
     dates = [tick.logical_date.astimezone(found.zone.tz) for tick in gaps if tick.interval_end <= visit.now]
     if not dates:
         return ()
     # An offset in the command would stand in for the DAG's zone, and so lose its change of clocks.
     ends = (each.replace(tzinfo=None) if _needs_zone(found.dag) else each for each in (dates[0], dates[-1]))
     request = about(visit, Verb.BACKFILL, found.dag.dag_id, (Span(*map(Instant, ends)),))
-    return if_allowed(visit, f"Backfill {counted(len(dates), 'date')}", request)
+    return if_allowed(visit, f"Backfill {len(dates):,} {state}", request)
