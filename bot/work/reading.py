@@ -120,7 +120,8 @@ def guarded_in(
 def _is_guarded(airflow: Airflow, row: TaskInstance) -> bool:
     if row.state is State.SUCCESS or is_placeholder(row):
         return True
-    is_first_failure = row.try_number == 1 and row.state is State.FAILED
+    # A clear raises max_tries, and a try that was cleared and then marked failed may have succeeded.
+    is_first_failure = (row.try_number, row.max_tries, row.state) == (1, 0, State.FAILED)
     return row.try_number > 0 and not is_first_failure and airflow.ever_succeeded(row) is not False
 
 
