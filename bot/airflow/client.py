@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,6 +16,9 @@ from bot.airflow.transport import Consume, NoAnswer, Reply
 
 Json = dict[str, Any]
 
+# Airflow 3's API server hangs for minutes once its 15 database connections are all taken.
+READS_AT_ONCE = 6
+
 
 class Client:
     def __init__(self, login: Login, on_doubt: Callable[[], None]) -> None:
@@ -24,6 +28,7 @@ class Client:
         self._on_doubt = on_doubt
         self._headers: Headers | None = None
         self._logging_in = threading.Lock()
+        self._reading = threading.Semaphore(READS_AT_ONCE)
 
     def call(
         self, endpoint: Endpoint, body: Json | None = None, query: Mapping[str, Any] | None = None
@@ -46,9 +51,10 @@ class Client:
 
         def send(headers: Headers) -> Reply:
             try:
-                return self._login.transport.send(
-                    endpoint.method, target, {**headers, "Accept": accept}, body=body, consume=consume
-                )
+                with nullcontext() if endpoint.writes else self._reading:  # a checked write must not queue
+                    return self._login.transport.send(
+                        endpoint.method, target, {**headers, "Accept": accept}, body=body, consume=consume
+                    )
             except NoAnswer as error:
                 raise self._unanswered(error, writes=endpoint.writes) from None
 

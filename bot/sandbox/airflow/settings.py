@@ -54,7 +54,10 @@ def _shared(server: AirflowServer) -> Settings:
             "min_serialized_dag_fetch_interval": 0,
             "dagbag_import_timeout": 300,
         },
-        "database": {"sql_alchemy_conn": server.database.replace("postgresql:", "postgresql+psycopg2:")},
+        "database": {
+            "sql_alchemy_conn": server.database.replace("postgresql:", "postgresql+psycopg2:"),
+            "sql_alchemy_max_overflow": 60,  # tests share the server, and Airflow 3's hangs on a full pool
+        },
         "logging": {"worker_log_server_port": free_port(), "colored_console_log": False},
         "scheduler": {"scheduler_idle_sleep_time": 0.5},
     }
