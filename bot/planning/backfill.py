@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import groupby
 
-from bot.model.dag import FAILED, State, Tick
+from bot.model.dag import FAILED, Key, State, Tick
 from bot.model.plan import Concern, Kind, LeftRun
 from bot.model.request import Offer, Refusal
 from bot.planning.clear import plan_retry, rerun
@@ -76,49 +76,62 @@ def _why_not(subject: Subject, tick: Tick) -> str:
 
 def _complete(draft: Draft, selection: Selection, view: RunView) -> str:
     """Add the step for a run that exists, or say why it is left."""
-    subject, request, run = draft.subject, draft.subject.request, view.run
-    steps_before = len(draft.steps)
+    subject, run, about = draft.subject, view.run, [draft.date(view.run.date)]
     if run.run_id in subject.redo:
         plan_retry(draft, selection, view)
-        return "" if len(draft.steps) > steps_before else "all done"
+        return "" if run.date in draft.planned else "all done"
     if view.is_active:
-        draft.say(Concern.LEFT_OUT, "Leaves {}: still queued or running.", about=[draft.date(run.date)])
+        draft.say(Concern.LEFT_OUT, "Leaves {}: still queued or running.", about=about)
         return "it is running"
-    keys = selection.keys(view)
     if not view.is_sparse and not view.rows:
-        text = "Leaves {}: a run with no tasks holds the date. Delete it in Airflow, then backfill again."
-        draft.say(Concern.LEFT_OUT, text, about=[draft.date(run.date)])
+        text = "Leaves {}: [its run has|their runs have] no tasks. Delete [it|them] in Airflow, and retry."
+        draft.say(Concern.LEFT_OUT, text, about=about)
         return "it has no tasks"
-    protected = set() if request.mark_success else {key for key in keys if key[0] in subject.protected}
-    failed = {key for key in keys - protected if view.state(key) in FAILED}
-    if not request.reset_dagruns:
-        keys = set(filter(view.has_never_run, keys)) | (failed if request.rerun_failed_tasks else set())
-    if skipped := sorted({task for task, _ in keys & protected}):
-        draft.say(
-            Concern.LEFT_OUT, "Leaves {} out of existing runs: protected by the DAG's rule.", about=skipped
-        )
-    keys -= protected
-    if failed - keys:
-        again = Offer("Rerun the failed tasks", replace(request, rerun_failed_tasks=True))
-        text = "Leaves the failed tasks of {}. --rerun-failed-tasks reruns them."
-        draft.say(Concern.LEFT_OUT, text, again, about=[draft.date(run.date)])
+    chosen = selection.keys(view)
+    keys = _unprotected(draft, view, _to_do(draft, view, chosen))
+    if not keys and any(view.state(key) in FAILED for key in chosen):
+        return "it has failed"
     if not keys:
-        if not failed:
-            reset = Offer("Run again", replace(request, reset_dagruns=True, rerun_failed_tasks=False))
-            text = "Leaves {}: already done. --reset-dagruns runs the tasks again."
-            draft.say(Concern.LEFT_OUT, text, reset, about=[draft.date(run.date)])
-        return "it has failed" if failed else "all done"
-    if request.mark_success:
-        return "" if mark(draft, selection, view, keys, State.SUCCESS) else "all done"
+        if not subject.request.reset_dagruns:
+            reset = Offer("Run again", replace(subject.request, reset_dagruns=True, rerun_failed_tasks=False))
+            text = "Leaves {}: already done. --reset-dagruns runs [it|them] again."
+            draft.say(Concern.LEFT_OUT, text, reset, about=about)
+        return "all done"
+    if subject.request.mark_success:
+        return "" if mark(draft, selection, view, keys, State.SUCCESS) else "nothing to mark"
     _refuse_what_an_old_run_ignores(draft, view)
     if not rerun(draft, selection, view, keys):
         return "see the notice"
     if woken := [t.task_id for t in draft.planned[run.date].tasks if t.task_id in subject.protected]:
         raise Refusal(
-            f"This would also run {woken[0]} of {draft.date(run.date)}, which the DAG's rule keeps out of "
+            f"This would also run {woken[0]} of {about[0]}, which the DAG's rule keeps out of "
             "backfills. Leave that date out, or mark the task skipped first."
         )
     return ""
+
+
+def _to_do(draft: Draft, view: RunView, chosen: set[Key]) -> set[Key]:
+    request = draft.subject.request
+    if request.reset_dagruns:
+        return chosen
+    failed = {key for key in chosen if view.state(key) in FAILED}
+    if failed and not request.rerun_failed_tasks:
+        again = Offer("Rerun the failed tasks", replace(request, rerun_failed_tasks=True))
+        text = "Leaves the failed tasks of {}. --rerun-failed-tasks reruns them."
+        draft.say(Concern.LEFT_OUT, text, again, about=[draft.date(view.run.date)])
+    return set(filter(view.has_never_run, chosen)) | (failed if request.rerun_failed_tasks else set())
+
+
+def _unprotected(draft: Draft, view: RunView, keys: set[Key]) -> set[Key]:
+    subject = draft.subject
+    protected = subject.protected & {task for task, _ in keys}
+    if not protected or subject.request.mark_success:
+        return keys
+    text = "Leaves {} out of existing runs: the DAG's rule protects [it|them]."
+    draft.say(Concern.LEFT_OUT, text, about=sorted(protected))
+    # Airflow 2 skips a task by making no row, and would run it before anything that follows it.
+    left_out = protected | subject.graph.below(task for task in protected if not view.of(task))
+    return {key for key in keys if key[0] not in left_out}
 
 
 def _refuse_what_an_old_run_ignores(draft: Draft, view: RunView) -> None:

@@ -86,7 +86,7 @@ def new_tasks(draft: Draft, selection: Selection, tick: Tick | None, kind: Kind)
     subject, graph = draft.subject, draft.subject.graph
     wanted, expired = _wanted(subject, selection), _expired(subject, tick)
     if late := sorted(wanted & expired):
-        draft.say(Concern.LEFT_OUT, "Leaves out {} on dates after the task's end date.", about=late)
+        draft.say(Concern.LEFT_OUT, "Leaves out {} after [its|their] own end date.", about=late)
     wanted -= expired
     # A skipped task would skip the wanted tasks after it, so those before them count as done.
     done = graph.above(wanted) - subject.protected
@@ -117,9 +117,11 @@ def _say_what_is_left_out(draft: Draft, tasks: Sequence[PlannedTask], expired: C
     subject = draft.subject
     left_out = [t.task_id for t in tasks if t.effect is Effect.PLACEHOLDER and t.task_id not in expired]
     if protected := [name for name in left_out if name in subject.protected]:
-        draft.say(Concern.LEFT_OUT, "Skips {} in new runs: protected by the DAG's rule.", about=protected)
+        draft.say(
+            Concern.LEFT_OUT, "Skips {} in new runs: the DAG's rule protects [it|them].", about=protected
+        )
     if others := [name for name in left_out if name not in subject.protected]:
-        text = "New runs will have no XCom from {}. A later backfill runs what this one leaves out."
+        text = "New runs will have no XCom from {}. A later backfill runs [it|them]."
         draft.say(Concern.NOTE, text, about=others)
 
 
@@ -128,9 +130,8 @@ def _for_companion(draft: Draft, tasks: tuple[PlannedTask, ...]) -> tuple[Planne
     graph = draft.subject.graph
     after_left_out = graph.below(task.task_id for task in tasks if task.effect is Effect.PLACEHOLDER)
     idle = [t for t in tasks if t.effect is Effect.CREATE and not t.may_run and t.task_id in after_left_out]
-    if idle:
-        names = (f"{task.task_id} ({task.cause})" for task in idle)
-        draft.say(Concern.WILL_NOT_START, "Will not run: {}.", about=names)
+    for task in idle:
+        draft.say(Concern.WILL_NOT_START, f"Will not run because {task.cause}: {{}}.", about=[task.task_id])
     given = tuple(task for task in tasks if task.effect is not Effect.PLACEHOLDER and task not in idle)
     ids = {task.task_id for task in given}
     before = graph.above(ids)
