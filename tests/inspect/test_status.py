@@ -71,3 +71,13 @@ def test_a_large_grid_keeps_the_failures_and_says_what_it_left_out(airflow, aske
     asker.rules = [{"dags": dag.id, "requesters": ["UOTHER"], "approvers": ["UOTHER"]}]
     with pytest.raises(Refusal, match="may not read"):
         asker(f"status {dag}")
+
+
+def test_dates_with_too_many_runs_are_refused_before_they_are_read(airflow, asker, monkeypatch):
+    dag = airflow.add_dag()
+    dag.seed("2024-06-01..2024-06-04", "success")
+    monkeypatch.setattr("bot.work.inspect.asking.MOST_RUNS", 3)
+
+    assert "3 runs: 3 success" in asker(f"status {dag} 2024-06-02..").text
+    with pytest.raises(Refusal, match="about 4 runs"):
+        asker(f"status {dag} 2024-06")

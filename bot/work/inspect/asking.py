@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import UTC
 
+from bot.airflow.errors import TooMany
 from bot.model.dag import Dag, TaskInstance
 from bot.model.names import counted
 from bot.model.request import Offer, Refusal, Request, TaskName, Verb
 from bot.model.when import RunId, When
+from bot.planning.dates import EARLIEST, LATEST, merged, windows
 from bot.work.airflows import Visit
+
+MOST_RUNS = 800  # a month of hourly runs
 
 
 def one_dag(visit: Visit) -> Dag:
@@ -17,7 +22,26 @@ def one_dag(visit: Visit) -> Dag:
             f"{visit.request.verb} shows one DAG, and that matches {counted(len(dag_ids), 'DAG')}. Name one.",
             *(Offer(f"Use {name}", replace(visit.request, dag=name)) for name in dag_ids[:5]),
         )
-    return visit.dag(first, to_write=False)
+    dag = visit.dag(first, to_write=False)
+    _refuse_long_reads(visit, first)
+    return dag
+
+
+def _refuse_long_reads(visit: Visit, dag_id: str) -> None:
+    """Airflow 3 is slow to list thousands of runs, and an answer could show only a few of them."""
+    count = 0
+    for window in merged(windows(visit.request.when, UTC, visit.now)):
+        first, last = (None if end in {EARLIEST, LATEST} else end for end in window)
+        try:
+            visit.airflow.runs(dag_id, first, last, most=0)
+        except TooMany as many:
+            count += many.count
+    if count > MOST_RUNS:
+        raise Refusal(
+            f"Those dates hold about {count:,} runs of {dag_id} on {visit.env}, and {visit.request.verb} "
+            f"reads at most {MOST_RUNS:,}. Give fewer dates.",
+            Offer("Latest runs", about(visit, Verb.STATUS, dag_id)),
+        )
 
 
 def about(visit: Visit, verb: Verb, dag_id: str, when: When = ()) -> Request:
