@@ -65,7 +65,7 @@ class AirflowV2(RestAirflow):
             ("include_upstream", "include_downstream", "include_past", "include_future"), False
         )
         change |= {"new_state": state.value} | ({"note": note} if note else {})
-        if self._features.marks_in_bulk:
+        if self.abilities.marks_in_bulk:
             return [partial(self._mark_many, part, change) for part in chunks(tasks, _MARKS_A_CALL)]
         targets = [address(task, endpoints.MARK, endpoints.MARK_INDEX) for task in tasks]
         return [partial(self._client.call, target, change) for target in targets]

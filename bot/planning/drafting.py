@@ -90,12 +90,14 @@ def _say_what_is_unknown(draft: Draft) -> None:
             text = "The number of indexes of {} is known only when [it runs|they run]."
             draft.say(Concern.UNKNOWN, f"{text} An index may get another item.", about=sorted(changing))
         if view and (choosing := running & graph.choosers.keys()):
-            listed = {task.task_id for task in run.tasks if task.map_index < 0}
+            listed = {task.key for task in run.tasks}
             for name in sorted(choosing):
                 others = [
                     each
-                    for each in sorted(graph.choosers[name] - listed)
-                    if any(row.state is not State.SKIPPED for row in view.of(each).values())
+                    for each in sorted(graph.choosers[name])
+                    if any(
+                        r.state is not State.SKIPPED and r.key not in listed for r in view.of(each).values()
+                    )
                 ]
                 if others:
                     text = f"{name} chooses again, and may set {{}} to skipped."

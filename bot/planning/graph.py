@@ -58,9 +58,10 @@ class Graph:
         return [name] if name in self.tasks else self.groups.get(name, [])
 
     def feeding(self, group: str) -> list[str]:
-        """The tasks directly before a group."""
-        members = self.groups[group]
-        return sorted({parent for name in members for parent in self.parents[name]}.difference(members))
+        """The tasks directly before all of a group's first tasks, as is the one that it is mapped over."""
+        members = set(self.groups[group])
+        before = [set(self.parents[name]) for name in members if members.isdisjoint(self.parents[name])]
+        return sorted(set.intersection(*before))
 
     @property
     def names(self) -> set[str]:

@@ -146,6 +146,11 @@ def test_a_task_added_to_a_mapped_group_runs_for_some_indexes():
     }
 
 
+def test_a_task_that_only_part_of_a_mapped_group_waits_for_is_not_its_list():
+    spec = dag("x >> y >> g.b", "g.a >> g.b", mapped_groups={"g": 1})
+    assert set(fates(plan(spec, {"x": "failed"})).values()) == {"runs"}
+
+
 def test_a_task_waits_for_a_setup_that_is_not_directly_before_it():
     spec = dag("x >> up >> a >> b", task("up", setup=True), task("b", trigger_rule="all_done"))
     assert fates(plan(spec, {"x": "failed"}, "--task b")) == {"up": "blocked", "b": "blocked"}
@@ -166,6 +171,13 @@ def test_a_task_that_depends_on_the_past_names_the_run_in_its_way():
 def test_a_mark_lists_a_failure_that_it_wipes_even_if_that_task_will_not_run():
     card = plan(dag("a >> b >> c"), {"a": "success", "b": "failed"}, "mark failed --task a")
     assert fates(card) == {"a": "marked", "b": "blocked"}
+
+
+def test_where_marks_go_one_by_one_a_task_that_may_start_in_between_is_named():
+    spec, states = dag("idle", "a >> b"), {"idle": None, "a": "failed"}
+    command = "mark success --task idle --task a"
+    assert "idle may start before its own mark arrives" in said(plan(spec, states, command, "2.11.2"))
+    assert "may start" not in said(plan(spec, states, command, "3.3.2"))
 
 
 def test_marking_a_run_failed_leaves_out_the_setup_that_airflow_would_then_rerun():
