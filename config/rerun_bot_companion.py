@@ -10,7 +10,9 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
+from collections import deque
 
 import pendulum
 from airflow import DAG
@@ -21,6 +23,7 @@ from airflow.operators.python import PythonOperator
 from airflow.utils.session import create_session
 
 TRIES = 4
+LOGGED_LINES = 200  # of each try; a backfill reports its progress every second
 NAME = {"type": "string", "pattern": r"^[\w.-]{1,250}$"}
 ENDED = {"success", "failed", "upstream_failed", "skipped", "removed"}
 # These would make the child parse only this DAG, or take itself for this task.
@@ -40,7 +43,7 @@ def backfill(params):
     # The backfill sometimes dies on a lost connection or a false deadlock, and its exit code means little.
     # Another try starts only the tasks that have not run.
     for _ in range(TRIES):
-        subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, check=False)
+        run_and_log(command, environment)
         while any(row.state == "running" for row in rows_of(params)):  # they outlive a crashed backfill
             time.sleep(2)
         rows = rows_of(params)
@@ -48,6 +51,15 @@ def backfill(params):
             close_run(params)
             return
     raise AirflowFailException(f"Some tasks have not ended after {TRIES} tries.")
+
+
+def run_and_log(command, environment):
+    # A pipe would stay open for as long as any worker outlives a crashed backfill.
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        code = subprocess.run(command, env=environment, check=False, **streams).returncode
+        output.seek(0)
+        print("".join(deque(output, LOGGED_LINES)), f"The backfill exited with {code}.")
 
 
 def command_for(order, file):

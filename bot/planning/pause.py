@@ -84,6 +84,8 @@ def _due(subject: Subject) -> list[datetime] | None:
     dag, tick = subject.dag, subject.dag.next_tick
     if dag.schedule.summary is None or (tick and tick.interval_end > subject.now):
         return []
+    if dag.schedule.summary == "@once":
+        return [tick.logical_date] if tick else []
     if tick is None or not is_plain(dag.schedule):
         return [] if tick is None and dag.end_date and dag.end_date < subject.now else None
     due = list(islice(_passed(subject, tick), limits.RUNS + 1))

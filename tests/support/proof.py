@@ -18,5 +18,11 @@ def proved(core, dag, command):
     return bodies
 
 
+def final_states(dag):
+    """Of the runs. A plan ends with its tasks, which can be before the scheduler has closed the run."""
+    dag.wait_until_idle()
+    return dag.run_states()
+
+
 def names(dag, bodies):
     return sorted((dag.label(each.logical_date, each.run_id), each.name) for each in bodies)

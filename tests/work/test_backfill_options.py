@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.companion import install_companion
 from tests.support.core import listed, offer, said
-from tests.support.proof import names, proved, steps
+from tests.support.proof import final_states, names, proved, steps
 from tests.support.spec import task
 
 pytestmark = pytest.mark.airflow(since="2.9")  # before it, every new run needs the companion
@@ -76,7 +76,7 @@ def test_max_active_holds_later_dates_back_and_stop_never_sends_them(airflow, co
     core.desk.stop(case.id, case.requester)
     dag.release()
     assert core.wait(case).state == "stopped"
-    assert dag.run_states() == {"2024-06-01": "success", "2024-06-02": "success"}
+    assert final_states(dag) == {"2024-06-01": "success", "2024-06-02": "success"}
     assert listed(core.retry(case)) == [("2024-06-03", "a"), ("2024-06-04", "a")]
 
 
@@ -84,7 +84,7 @@ def test_a_failed_trial_creates_no_other_run(airflow, core):
     dag = airflow.add_dag()
     dag.fail()
     case = core.run(f"backfill {dag} 2024-06-01..2024-06-03 --trial")
-    assert dag.run_states() == {"2024-06-01": "failed"}
+    assert final_states(dag) == {"2024-06-01": "failed"}
     assert "the trial run" in case.progress[-1].cause
     assert [day for day, _ in listed(core.retry(case))] == ["2024-06-01", "2024-06-02", "2024-06-03"]
 
@@ -155,7 +155,7 @@ def test_mapped_tasks_run_or_are_left_out_whole(airflow, core):
     assert "no indexes" in core.refusal(f"backfill {dag} 2024-06-01 --task wanted[1]").message
     assert steps(core.run(f"backfill {dag} 2024-06-01 --task wanted")) == ["succeeded"]
     assert dag.ran() == [("2024-06-01", "wanted[0]"), ("2024-06-01", "wanted[1]")]
-    assert dag.run_states() == {"2024-06-01": "success"}
+    assert final_states(dag) == {"2024-06-01": "success"}
 
 
 def test_a_task_added_after_the_card_keeps_the_run_from_being_made(airflow, core):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.companion import hide_companion, install_companion
 from tests.support.core import offer, said
-from tests.support.proof import names, proved
+from tests.support.proof import final_states, names, proved
 
 G, H, W = "get_logical_date", "echo_hello", "echo_world"
 DAYS = ["2024-06-01", "2024-06-02"]
@@ -25,7 +25,7 @@ class Story:
         assert names(self.dag, bodies) == sorted((day, task) for day in DAYS for task in tasks)
         firsts = {each.run_id: each.end for each in bodies if each.name == G}
         assert all(each.start >= firsts[each.run_id] for each in bodies if firsts and each.name != G)
-        assert self.dag.run_states() == dict.fromkeys(DAYS, "success")
+        assert final_states(self.dag) == dict.fromkeys(DAYS, "success")
         assert not self.dag.is_paused
         return bodies
 

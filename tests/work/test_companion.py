@@ -31,6 +31,7 @@ if "backfill" in sys.argv:
 NEVER_STARTS = """
 import os, sys
 if "backfill" in sys.argv:
+    os.write(2, b"lost the connection")
     os._exit(1)
 """
 
@@ -105,7 +106,9 @@ def test_a_backfill_that_keeps_crashing_fails_the_plan_and_leaves_it_to_retry(ai
     case = core.run(f"{dag} {DAY} --only-failed")
     assert steps(case) == ["failed"]
     assert "without running a and b" in case.progress[0].cause
-    assert COMPANION in case.progress[0].cause
+    assert f"The log of {COMPANION}" in case.progress[0].cause
+    [log] = airflow.server.home.glob(f"logs/dag_id={COMPANION}/*{case.id}*/*/*.log")
+    assert log.read_text().count("lost the connection") == 4
     wait_for("the run to be closed", lambda: dag.run_states() == {DAY: "failed"})
     assert listed(core.retry(case)) == [(DAY, "a"), (DAY, "b")]
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.model.plan import Effect
 from tests.support.core import listed, said
-from tests.support.proof import names, proved
+from tests.support.proof import final_states, names, proved
 from tests.support.spec import task
 
 DAY = "2024-06-01"
@@ -27,7 +27,7 @@ def test_marking_a_failed_task_lists_and_runs_what_it_blocked(airflow, core):
     assert "Will also run 1 task: publish" in said(case)
     assert names(dag, proved(core, dag, case)) == [(DAY, "publish")]
     assert dag.states()[DAY] == {"check": "success", "publish": "success", "side": "skipped"}
-    assert dag.run_states() == {DAY: "success"}
+    assert final_states(dag) == {DAY: "success"}
 
 
 def test_marking_all_the_failed_runs_nothing_and_turns_the_run_green(airflow, core):
@@ -36,7 +36,7 @@ def test_marking_all_the_failed_runs_nothing_and_turns_the_run_green(airflow, co
     assert marked(core.ask(f"mark success {dag} {DAY}")) == ["check", "last", "publish", "side"]
     assert not proved(core, dag, f"mark success {dag} {DAY} --only-failed")
     assert dag.states()[DAY] == dict.fromkeys(["check", "publish", "last"], "success") | {"side": "skipped"}
-    assert dag.run_states() == {DAY: "success"}
+    assert final_states(dag) == {DAY: "success"}
     assert not core.ask(f"mark success {dag} {DAY} --task check").plan.steps
 
 
@@ -47,7 +47,7 @@ def test_marking_failed_turns_the_run_red(airflow, core):
     assert "Overwrites 2 successes" in said(case)
     assert not proved(core, dag, case)
     assert dag.states()[DAY] == {"a": "success", "b": "failed", "c": "failed"}
-    assert dag.run_states() == {DAY: "failed"}
+    assert final_states(dag) == {DAY: "failed"}
 
 
 @pytest.mark.airflow(since="2.7")
@@ -58,7 +58,7 @@ def test_marking_skipped_skips_what_follows_and_lists_what_runs_anyway(airflow, 
     assert "Will be skipped: b" in said(case)
     assert names(dag, proved(core, dag, case)) == [(DAY, "tidy")]
     assert dag.states()[DAY] == {"a": "skipped", "b": "skipped", "tidy": "success"}
-    assert dag.run_states() == {DAY: "success"}
+    assert final_states(dag) == {DAY: "success"}
 
 
 def test_marking_one_index_leaves_the_other_failed_one(airflow, core):
@@ -67,7 +67,7 @@ def test_marking_one_index_leaves_the_other_failed_one(airflow, core):
     case = core.ask(f"mark success {dag} {DAY} --task load[0]")
     assert not proved(core, dag, case)
     assert dag.states()[DAY] == {"load[0]": "success", "load[1]": "success", "load[2]": "failed"}
-    assert dag.run_states() == {DAY: "failed"}
+    assert final_states(dag) == {DAY: "failed"}
     assert "still failed" in core.cases.get(case.id).progress[0].cause
 
 
@@ -93,8 +93,7 @@ def test_on_a_paused_dag_the_card_says_when_the_runs_own_state_follows(airflow, 
     assert "own state follows once" in said(case)
     assert not proved(core, dag, case)
     dag.set_paused(False)
-    dag.wait_until_idle()
-    assert dag.run_states() == {DAY: "success"}
+    assert final_states(dag) == {DAY: "success"}
     assert not dag.ran()
 
 

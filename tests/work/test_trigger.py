@@ -5,7 +5,7 @@ import pytest
 
 from bot.sandbox.airflow.server import RestError
 from tests.support.core import listed, offer, said
-from tests.support.proof import names, proved, steps
+from tests.support.proof import final_states, names, proved, steps
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_a_run_that_turns_out_to_have_no_tasks_is_no_success(airflow, proxy, cor
     dag = add_dag(airflow)
     proxy.call(lambda _: dag.change(start="2024-07-01"))
     [step] = core.run(f"trigger {dag} 2024-06-01").progress
-    assert (step.state, dag.run_states()) == ("failed", {"2024-06-01": "success"})
+    assert (step.state, final_states(dag)) == ("failed", {"2024-06-01": "success"})
     assert "nothing ran" in step.cause
 
 
