@@ -14,7 +14,7 @@ def demo(play: bool, version: str) -> None:
         from bot.sandbox.airflow.process import SandboxError
         from bot.sandbox.demo import run_demo
     except ModuleNotFoundError as missing:
-        advice = "Install it with: pip install 'airflow-rerun-bot[demo]'"
+        advice = "Install this package with its extra [demo], or in a clone type: python3 run.py demo"
         raise click.ClickException(f"The demo needs {missing.name}. {advice}") from None
     try:
         run_demo(version, click.echo, play=play)

@@ -24,8 +24,8 @@ def checked(request: Request, command: str) -> Request:
     needs_dag = verb not in (*UNNAMED, Verb.FAILURES, Verb.HISTORY)
     if needs_dag and not (request.dag or request.tags or request.owners or by_clock):
         raise Refusal(f"No DAG is named. Put its id before any dates. {see}")
-    if verb is Verb.LOGS and len(request.tasks) != 1:
-        raise Refusal(f"logs shows one task. Name it with --task. {see}")
+    if verb is Verb.LOGS and len(request.tasks) > 1:
+        raise Refusal(f"logs shows one task. Give --task once. {see}")
     if verb in NEEDS_DATES and not (request.when or by_clock):
         raise Refusal(
             "Dates are required, so that all history is never chosen by accident. Add a day such as "

@@ -71,7 +71,7 @@ def refusal_of(text):
         ("-R '(' latest", "RE2"),
         ("'^a$' latest", "add -R"),
         ("mark d latest", "success, failed or skipped"),
-        ("logs d latest", "--task"),
+        ("logs d latest --task a --task b", "--task"),
         ("help backfil", "Did you mean backfill?"),
         ("https://example.com/home", "not to a DAG"),
         ("https://example.com/dags/d/runs/r today", "already names a run"),
