@@ -113,12 +113,9 @@ def say_what_starts_elsewhere(draft: Draft) -> None:
     fed += [f"the DAG that {name} points at" for name in markers if may_leave_stale and name not in known]
     if fed:
         too = [Offer("Rerun what it feeds too", replace(subject.request, recursive=True))]
-        text = f"{subject.dag.dag_id} feeds {{}}, which this plan leaves as it is."
+        text = f"{subject.dag.dag_id} feeds {{}}, which this plan leaves as [it is|they are]."
         draft.say(Concern.LEFT_OUT, text, *too * (subject.request.verb is Verb.CLEAR), about=fed)
     triggers = {name for name, task in subject.graph.tasks.items() if "TriggerDagRun" in task.operator}
     if unknown := sorted((triggers - known).intersection(task.task_id for task in tasks)):
-        draft.say(
-            Concern.STARTS_ELSEWHERE,
-            "{} triggers another DAG, whose tasks are not on this card.",
-            about=unknown,
-        )
+        text = "{} [triggers another DAG|trigger other DAGs], whose tasks are not on this card."
+        draft.say(Concern.STARTS_ELSEWHERE, text, about=unknown)

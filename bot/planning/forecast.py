@@ -13,6 +13,7 @@ from bot.planning.select import in_order
 from bot.planning.trigger_rules import EAGER, NEVER_ENDS, ON_FAILURE, RUNS, States, possible_verdicts
 from bot.planning.view import RunView
 
+_STANDS = {State.FAILED: "failed", State.SUCCESS: "succeeded", State.NONE: "has no state"}
 _WITHOUT_RESULT = ("EmptyOperator", "DummyOperator")
 
 Obstacle = Callable[[Task], str | None]  # what outside the run keeps a task waiting
@@ -51,6 +52,11 @@ def forecast(
     stateless = (key for task in unsure for key in view.keys(task) if view.state(key) in waiting)
     scheduler = _Scheduler(view, marks, obstacle)
     return {key: scheduler.decide(key) for key in in_order(graph, {*cleared, *stateless} - marks.keys())}
+
+
+def stands(state: State) -> str:
+    """What follows a task's name in a sentence."""
+    return _STANDS.get(state, f"is {state.words}")
 
 
 class _Scheduler:
@@ -182,8 +188,7 @@ class _Scheduler:
         if end is None and state not in ENDED:
             end = _End(frozenset({RUNS}), f"{label(key)} succeeds", True, True)
         elif end is None:
-            words = {State.FAILED: "failed", State.SUCCESS: "succeeded"}.get(state, f"is {state.words}")
-            end = _End(frozenset({state}), f"{label(key)} {words}")
+            end = _End(frozenset({state}), f"{label(key)} {stands(state)}")
         if key[0] in self._at_the_mercy and State.SKIPPED not in end.states:
             return _End(end.states | {State.SKIPPED}, self._at_the_mercy[key[0]], True, end.could_run)
         return end

@@ -7,7 +7,7 @@ from bot.model.dag import Backfill, Run, State, Task, label
 from bot.model.names import counted, some
 from bot.model.plan import Concern, Fate
 from bot.model.request import Offer, Request, Verb
-from bot.planning.forecast import Obstacle
+from bot.planning.forecast import Obstacle, stands
 from bot.planning.subject import Draft, Subject
 from bot.planning.view import RunView
 
@@ -34,8 +34,9 @@ def obstacle_at(draft: Draft, date: datetime) -> Obstacle:
         for row in (row for name in awaited for row in previous.of(name).values()):
             if row.state not in {State.SUCCESS, State.SKIPPED, State.REMOVED} and row.key not in mended:
                 when = draft.date(previous.run.date)
-                stands = "has no state" if row.state is State.NONE else f"is {row.state.words}"
-                return f"{task.task_id} depends on the past, and {label(row.key)} of {when} {stands}"
+                return (
+                    f"{task.task_id} depends on the past, and {label(row.key)} of {when} {stands(row.state)}"
+                )
         return None
 
     return obstacle

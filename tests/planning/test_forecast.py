@@ -162,9 +162,7 @@ def test_a_task_that_depends_on_the_past_names_the_run_in_its_way():
     first, second = (view_of(spec, {"a": "failed"}, graph, day) for day in range(2))
     previous = {second.run.date: first}
     alone = plan_over([second], "", previous=previous)
-    assert "Will not start because a depends on the past, and a of 2024-06-01 is failed: a and b." in said(
-        alone
-    )
+    assert "Will not start because a depends on the past, and a of 2024-06-01 failed: a and b." in said(alone)
     assert set(fates(plan_over([first, second], "", previous=previous)).values()) == {"runs"}
 
 
