@@ -16,7 +16,7 @@ pytestmark = pytest.mark.airflow(since="2.9")  # before it, every new run needs 
 NEW_YORK = "America/New_York"
 SCHEDULES = {
     # name: schedule, timetable, first date, last date
-    "skipped_hour": ("30 2 * * *", "interval", "2024-03-09T02:30", "2024-03-11T02:30"),
+    "skipped_hour": ("30 2 * * *", "interval", "2024-03-08T02:30", "2024-03-11T02:30"),
     "doubled_hour": ("30 1 * * *", "trigger", "2024-11-02T01:30", "2024-11-04T01:30"),
     "hourly": ("0 * * * *", "interval", "2024-11-03T00:00", "2024-11-03T02:00"),
     "monthly": ("@monthly", "interval", "2024-02-01T00:00", "2024-03-01T00:00"),

@@ -184,6 +184,5 @@ def test_the_card_of_a_backfill_never_shows_its_conf(airflow, bot):
     dag = airflow.add_dag("a >> b")
     card = bot.ask(f"""backfill {dag} 2024-06-01 --tz UTC --task b -i --conf '{{"key": "s3cret"}}'""")
     outcome = bot.outcome(bot.approve(card))
-    print(card.versions[0], card.text, outcome.text)
     assert "s3cret" not in repr([card.versions, outcome.text, bot.log])
     assert [(each.name, each.conf) for each in dag.executions()] == [("b", {"key": "s3cret"})]

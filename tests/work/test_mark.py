@@ -55,7 +55,7 @@ def test_marking_skipped_skips_what_follows_and_lists_what_runs_anyway(airflow, 
     dag = airflow.add_dag("a >> b", task("tidy", after="a", trigger_rule="none_failed"))
     dag.seed(DAY, {"a": "failed", "tidy": "upstream_failed"})
     case = core.ask(f"mark skipped {dag} {DAY} --task a")
-    assert "Will be skipped: b" in said(case)
+    assert "Will be skipped because a is marked skipped: b" in said(case)
     assert names(dag, proved(core, dag, case)) == [(DAY, "tidy")]
     assert dag.states()[DAY] == {"a": "skipped", "b": "skipped", "tidy": "success"}
     assert final_states(dag) == {DAY: "success"}

@@ -69,7 +69,7 @@ def test_an_unpause_counts_the_runs_that_the_scheduler_then_starts(airflow, core
     ]
     same = {"start": start, "end": None, "paused": True}
     dags = airflow.add_dags(*(airflow.spec(task("a", kind="empty"), **same | kind) for kind in kinds))
-    dags[0].trigger(start.add(days=1))  # it takes the place of one catch-up run
+    [finished] = dags[0].seed(start.add(days=1), run_type="manual")  # in place of one catch-up run
     dags[0].trigger(start.add(hours=5))
     cases = [core.ask(f"unpause {dag}") for dag in dags]
     for case in cases:
@@ -77,7 +77,8 @@ def test_an_unpause_counts_the_runs_that_the_scheduler_then_starts(airflow, core
     for dag, case in zip(dags, cases, strict=True):
         assert steps(core.wait(case)) == ["succeeded"]
         wait_until_caught_up(airflow, dag)
-    assert [counted_on(case) for case in cases] == [len(dag.runs()) for dag in dags] == [4, 4, 1, 1, 3, 2, 1]
+    started = [sum(run["run_id"] != finished for run in dag.runs().values()) for dag in dags]
+    assert [counted_on(case) for case in cases] == started == [3, 4, 1, 1, 3, 2, 1]
 
 
 def test_a_month_of_hourly_catch_up_is_counted_with_the_way_round_it(airflow, core):
