@@ -29,6 +29,7 @@ class Course:
         self.watches: dict[int, Watch] = {}
         self.put_off_since: dict[Matter, datetime] = {}
         self._not_before: dict[Matter, datetime] = {}
+        self.last_turn = 0.0  # when one of its steps was last checked, by the monotonic clock
         self.refused: Counter[int] = Counter()
         self.moved = self.looked = cases.clock()
         self._clock = cases.clock

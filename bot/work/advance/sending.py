@@ -145,10 +145,11 @@ class Sender:
         return self._next(job, replace(journal, trouble=why))
 
     def _next(self, job: Job, journal: Journal, written: Write | None = None) -> Journal:
+        following = replace(journal, done=journal.done + 1, over_by=None, tries=0)
+        self._keep(job, following, written.what if written else None)
         if written:
             log.info("wrote", plan=job.case.id, step=job.number, what=written.what)
-        following = replace(journal, done=journal.done + 1, over_by=None, tries=0)
-        return self._keep(job, following, written.what if written else None)
+        return following
 
     def _keep(self, job: Job, journal: Journal, wrote: str | None = None) -> Journal:
         self.tenure.steps.note(job.case.id, job.number, journal, wrote)

@@ -51,7 +51,7 @@ class Starter:
         load, end = _Load(courses), monotonic() + _TURN
         going = [each for each in courses if each.state is PlanState.APPROVED and each.is_due(WHOLE_PLAN)]
         # A small plan does not queue behind a large one.
-        for course in sorted(going, key=lambda course: load.of_plan[course.case.id]):
+        for course in sorted(going, key=lambda each: (load.of_plan[each.case.id], each.last_turn)):
             with apart(course):
                 if self._start_of(course, load, sight, lambda: is_stopping() or monotonic() > end):
                     return True
@@ -68,6 +68,7 @@ class Starter:
                 continue
             if is_over():
                 return True
+            course.last_turn = monotonic()
             objections = self._objections(course) if objections is None else objections
             try:
                 if dag_id in objections:
