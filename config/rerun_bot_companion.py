@@ -17,6 +17,7 @@ from collections import deque
 import pendulum
 from airflow import DAG
 from airflow.exceptions import AirflowFailException
+from airflow.jobs.job import Job
 from airflow.models import DagModel, DagRun
 from airflow.models.param import Param
 from airflow.operators.python import PythonOperator
@@ -44,7 +45,7 @@ def backfill(params):
     # Another try starts only the tasks that have not run.
     for _ in range(TRIES):
         run_and_log(command, environment)
-        while any(row.state == "running" for row in rows_of(params)):  # they outlive a crashed backfill
+        while is_any_at_work(params):
             time.sleep(2)
         rows = rows_of(params)
         if {row.task_id for row in rows} == set(params["task_ids"]) and {row.state for row in rows} <= ENDED:
@@ -84,6 +85,14 @@ def rows_of(order):
     return [
         row for run in runs_of(order) for row in run.get_task_instances() if row.task_id in order["task_ids"]
     ]
+
+
+def is_any_at_work(order):
+    """Tasks can outlive a crashed backfill. Airflow never notices when one of them dies."""
+    job_ids = [row.job_id for row in rows_of(order) if row.state == "running"]
+    lately = pendulum.now("UTC").subtract(minutes=5)
+    with create_session() as session:
+        return session.query(Job).filter(Job.id.in_(job_ids), Job.latest_heartbeat > lately).count() > 0
 
 
 def close_run(order):

@@ -128,7 +128,7 @@ def test_a_range_over_the_start_date_truly_runs_on_both_sides(airflow, core):
 
 
 @pytest.mark.airflow(major=2)
-def test_without_the_companion_early_dates_are_refused_with_a_line_that_works(airflow, proxy, start_core):
+def test_without_the_companion_early_dates_are_refused_with_the_cli_line(airflow, proxy, start_core):
     hide_companion(proxy)
     core = start_core(url=proxy.url, timezone="Asia/Tokyo")
     dag = airflow.add_dag("a >> b, c", start="2024-06-10", zone="Asia/Tokyo")

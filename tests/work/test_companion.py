@@ -11,6 +11,7 @@ from bot.work.advance.companion import COMPANION
 from tests.support.companion import hide_companion, install_companion
 from tests.support.core import listed, said
 from tests.support.proof import names, proved, steps
+from tests.support.spec import task
 
 pytestmark = pytest.mark.airflow(major=2)
 
@@ -97,6 +98,12 @@ def test_a_backfill_that_crashes_is_tried_again_and_runs_nothing_twice(airflow, 
     spoil(dag, CRASH.format(trace=str(tmp_path / "crashed")))
     assert [each.name for each in proved(core, dag, f"backfill {dag} {DAY}")] == ["a", "b", "c"]
     assert (tmp_path / "crashed").exists()
+
+
+def test_a_task_mapped_over_a_result_runs_each_index_once(airflow, core):
+    dag = airflow.add_dag(task("list", items=2), task("each", mapped="list"), start=LATER)
+    assert steps(core.run(f"backfill {dag} {DAY}")) == ["succeeded"]
+    assert dag.ran() == [(DAY, "each[0]"), (DAY, "each[1]"), (DAY, "list")]
 
 
 def test_a_backfill_that_keeps_crashing_fails_the_plan_and_leaves_it_to_retry(airflow, core):
