@@ -282,7 +282,8 @@ class RestAirflow(Airflow):
             return {"task_ids": task_ids}
         # A task id means all its indexes, so the only two sets that can be named are checked, never assumed.
         present = self.task_instances([tasks[0].dag_id], [tasks[0].run_id], task_ids=task_ids)
-        if wanted == {task.key for task in present}:
+        idle = {State.NONE, State.REMOVED}  # a clear changes nothing for these
+        if wanted == {task.key for task in present if task.key in wanted or task.state not in idle}:
             return {"task_ids": task_ids}
         if wanted == {task.key for task in present if task.state in FAILED}:
             return {"task_ids": task_ids, "only_failed": True}

@@ -162,6 +162,15 @@ def test_a_mapped_list_that_grows_or_shrinks_is_followed_to_the_end(airflow, cor
     assert all(ending.is_listed for each in case.progress for ending in each.endings)
 
 
+def test_indexes_that_are_stateless_or_removed_do_not_hinder_a_rerun_of_the_rest(airflow, core):
+    dag = airflow.add_dag(task("list", items=3), task("each", mapped="list"))
+    dag.seed(DAY, {"each": ["success", None, "removed"]}, run_state="failed")
+    airflow.sql("UPDATE task_map SET length = 2 WHERE dag_id = %s", [dag.id])
+    case = core.run(f"{dag} {DAY} --task each")
+    assert dag.ran() == listed(case) == on_the_day("each[0]", "each[1]")
+    assert (dag.states()[DAY]["each[2]"], case.progress[0].state) == ("removed", StepState.SUCCEEDED)
+
+
 def test_a_mapped_group_is_known_before_it_has_indexes(airflow, core):
     dag = airflow.add_dag("list >> mapped.a, plain.a", mapped_groups={"mapped": "list"})
     dag.seed(DAY, {"list": "failed"})

@@ -67,10 +67,8 @@ def _first_plan(core, case, covered):
         command = f"{case.verb} {state if case.verb == 'mark' else ''} {case.now.dag_id} {words}"
         try:
             card = core.ask(command, person)
-        except Refusal as refusal:
+        except Refusal:
             covered["refused commands"] += 1
-            if os.environ.get("WHY"):
-                print("REFUSED", words, refusal.message)
             continue
         if card.plan.steps:
             return command, card
