@@ -9,7 +9,7 @@ from bot.model.request import Offer
 @dataclass(frozen=True)
 class Passage:
     text: str
-    style: Literal["title", "plain", "code", "small"] = "plain"
+    style: Literal["title", "plain", "code", "small", "link"] = "plain"  # a link leads to Airflow's UI
     offers: tuple[Offer, ...] = ()  # buttons under it
 
 

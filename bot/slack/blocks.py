@@ -12,6 +12,7 @@ from bot.slack.wording.parts import (
     Button,
     Buttons,
     Code,
+    InAirflow,
     Line,
     Mention,
     Name,
@@ -116,6 +117,8 @@ def _section(line: Line) -> kit.RichTextSection:
                 elements.append(
                     kit.RichTextUserGroup(text) if text.startswith("S") else kit.RichTextUser(text)
                 )
+            case InAirflow(address):
+                elements.append(kit.RichTextLink(address, "Open in Airflow"))
             case Strong(text):
                 elements.append(kit.RichText(text, bold=True))
             case Name(text):

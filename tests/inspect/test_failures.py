@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.model.request import Refusal
+from tests.support.runbooks import runbook
 
 
 def hours_ago(hours):
@@ -25,6 +26,22 @@ def test_two_taps_repair_the_root_task_and_what_it_blocks(airflow, bot):
     bot.approve(card, bot.requester)
     bot.outcome(card)
     assert dag.ran() == [(day, name) for day in ("2024-06-02", "2024-06-03") for name in "abc"]
+
+
+def test_the_nights_runbook_leads_from_the_failure_to_its_log_and_its_repair(airflow, start_bot):
+    dag = airflow.add_dag("fetch_rates >> convert", owner="treasury", doc="Safe to rerun.")
+    dag.seed("2024-06-01", {"fetch_rates": "failed"}, ended=hours_ago(1), error="rates timed out")
+    bot = start_bot(airflow, rules=[{"dags": dag.id}])
+
+    failures, status, log = map(bot.private, runbook("Woken", payments=dag))
+
+    assert "rates timed out" in failures.text
+    assert "owner treasury" in status.text
+    assert "Safe to rerun." in status.text
+    assert "rates timed out" in log.text
+    assert f"{airflow.url}/dags/{dag}" in str(log.blocks)
+    bot.outcome(bot.approve(bot.press(log, "Rerun"), bot.requester))
+    assert dag.ran() == [("2024-06-01", "convert"), ("2024-06-01", "fetch_rates")]
 
 
 def test_an_outage_is_listed_newest_first_with_one_button_for_all_of_it(airflow, asker, proxy):

@@ -14,7 +14,6 @@ AIRFLOW_2_BOT_PERMISSIONS = {
     "DAG Runs": ["can_read", "can_create", "can_edit"],
     "Task Instances": ["can_read", "can_edit"],
     "Task Logs": ["can_read"],
-    "XComs": ["can_read"],
     "Pools": ["can_read"],
     "Datasets": ["can_read"],
 }

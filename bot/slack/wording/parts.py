@@ -28,7 +28,14 @@ class Mention:
     text: str
 
 
-Piece = str | Strong | Name | Mention
+@dataclass(frozen=True)
+class InAirflow:
+    """The address of a page of a configured Airflow."""
+
+    text: str
+
+
+Piece = str | Strong | Name | Mention | InAirflow
 Line = tuple[Piece, ...]
 
 

@@ -2,7 +2,7 @@
 
 from bot.model.answer import Answer
 from bot.model.request import Refusal
-from bot.slack.wording.parts import Code, Part, Small, Strong, Text, clip, offered, row
+from bot.slack.wording.parts import Code, InAirflow, Part, Small, Strong, Text, clip, offered, row
 
 
 def answer_parts(answer: Answer) -> list[Part]:
@@ -14,6 +14,7 @@ def answer_parts(answer: Answer) -> list[Part]:
             "plain": Text((text,)),
             "code": Code(text),
             "small": Small(text),
+            "link": Text((InAirflow(text),)),
         }
         parts += [styled[passage.style]] if text.strip() else []
         parts += row(*offered(passage.offers))

@@ -59,7 +59,7 @@ def logs(visit: Visit) -> Answer:
         Passage(readable(log.error, 1_000), "code") if log.error else Passage("The log names no exception."),
         Passage(f"Its last {counted(len(tail), 'line')}:" if tail else "The log is empty.", "small"),
         *([Passage("\n".join(tail), "code")] if tail else []),
-        Passage(f"The whole log is in Airflow: {link}", "small", offers),
+        Passage(link, "link", offers),
     )
 
 

@@ -48,7 +48,7 @@ def status(visit: Visit) -> Answer:
         whereabouts(visit.env, found.zone, "paused" if dag.is_paused else condition, *owners),
     )
     body = _of_runs(visit, found, runs) if runs else _no_runs(visit, found)
-    return (*head, *body, *_docs(dag), Passage(visit.airflow.ui_link(dag.dag_id), "small"))
+    return (*head, *body, *_docs(dag), Passage(visit.airflow.ui_link(dag.dag_id), "link"))
 
 
 def _no_runs(visit: Visit, found: Found) -> Answer:
