@@ -47,6 +47,12 @@ class Airflow(ABC):
         """The runs whose `date` is in first..last, undated ones too, oldest first. TooMany past `most`."""
 
     @abstractmethod
+    def troubled_runs(
+        self, dag_id: str, first: datetime | None, last: datetime | None, *, few: int, most: int
+    ) -> list[Run]:
+        """As `runs`, but after the first `few` it may leave out those that succeeded with no failed task."""
+
+    @abstractmethod
     def recent_runs(self, dag_id: str, count: int) -> list[Run]:
         """The runs that were due last, in one call; the newest `date` first. Fewer means that is all."""
 

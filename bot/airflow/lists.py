@@ -118,6 +118,11 @@ class Lists(ABC):
     def has_one_each(self, query: Query, tasks: int) -> bool:
         """Whether each of the query's runs has this many instances, none of them mapped."""
 
+    def count(self, query: Query, dated: Bounds = (None, None)) -> int:
+        return sum(
+            self._instance_page(part, 1, **between(self.DATE, dated)).total for part in query.by_runs()
+        )
+
     def instances(self, query: Query, convert: Callable[[Json], T], most: int | None = None) -> list[T]:
         if query.is_empty:
             return []
@@ -130,7 +135,7 @@ class Lists(ABC):
     def _windows(self, query: Query, convert: Callable[[Json], T], most: int | None) -> Iterator[list[T]]:
         parts = query.by_runs()
         if most is not None and len(parts) > 1:
-            refuse_past(most, sum(self._instance_page(part, 1).total for part in parts))
+            refuse_past(most, self.count(query))
         for part in parts:
             yield from self._window(part, convert, most)
 

@@ -52,7 +52,7 @@ class ListsV1(Lists):
         if len(run_ids) > _SAMPLE:
             if not self._features.pages_task_lists:
                 return False
-            if sum(self._instance_page(part, 1).total for part in query.by_runs()) != len(run_ids) * tasks:
+            if self.count(query) != len(run_ids) * tasks:
                 return False
             sample = run_ids[: _SAMPLE // 2] + run_ids[-_SAMPLE // 2 :]
         rows = self.instances(replace(query, run_ids=sample), decode.task_instance)

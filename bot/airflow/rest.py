@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, ClassVar
 
@@ -124,6 +125,26 @@ class RestAirflow(Airflow):
             runs += self._lists.undated_runs(filters, (first, last), most=most)
         refuse_past(most, len(runs))
         return _oldest_first(runs)
+
+    def troubled_runs(
+        self, dag_id: str, first: datetime | None, last: datetime | None, *, few: int, most: int
+    ) -> list[Run]:
+        bounds, filters = (first or LONG_AGO, last), {"dag_ids": [dag_id]}
+        page = self._lists.run_page(filters | between(self._lists.DATE, bounds), "id", few)
+        runs = [decode.run(row) for row in page.rows]
+        if len(runs) < page.total:
+            if len(runs) < few or not self._features.pages_task_lists:
+                return self.runs(dag_id, first, last, most=most)
+            runs += self._lists.runs(
+                filters | {"states": sorted(_RUN_STATES - {State.SUCCESS})}, bounds, most
+            )
+            # A run whose last task succeeded is green whatever failed before it, which only a count shows.
+            failures = Query([dag_id], states=sorted(FAILED))
+            seen = self._lists.count(replace(failures, run_ids=_sorted(run.run_id for run in runs)))
+            if seen != self._lists.count(failures, bounds):
+                return self.runs(dag_id, first, last, most=most)
+        runs += self._lists.undated_runs(filters, (first, last), most=most)
+        return _oldest_first({run.run_id: run for run in runs}.values())
 
     def recent_runs(self, dag_id: str, count: int) -> list[Run]:
         page = self._lists.run_page({"dag_ids": [dag_id]}, f"-{self._lists.AGE}", count)

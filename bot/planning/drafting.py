@@ -133,4 +133,6 @@ def say_what_was_found(draft: Draft) -> None:
     start = "Nothing failed" if is_about_failures and not has_failures else "No task is left to select"
     status = replace(about_dag(subject, Verb.STATUS), when=subject.request.when, tz=subject.request.tz)
     text = f"{start} in {counted(len(subject.views), 'run')} of {subject.dag.dag_id}. Tasks: {found}."
+    if not subject.has_every_run:
+        text = f"{start} in {subject.dag.dag_id} on those dates."
     draft.say(Concern.NOTE, text, Offer("Show the status", status))

@@ -21,6 +21,12 @@ def states_of(request: Request) -> frozenset[State] | None:
     return frozenset(states | (RUNNING if request.only_running else set())) or None
 
 
+def wants_only_failures(request: Request) -> bool:
+    """Whether a run in which no task failed has nothing to select."""
+    states = states_of(request)
+    return request.from_failed or (states is not None and states <= FAILED)
+
+
 def names_tasks(request: Request) -> bool:
     return bool(request.tasks) or request.task_regex is not None
 

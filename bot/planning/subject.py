@@ -26,6 +26,7 @@ class Subject:
     now: datetime
     pace: int  # the most runs in flight
     views: Sequence[RunView] = ()  # the runs asked for, oldest first
+    has_every_run: bool = True  # otherwise those in which nothing failed may be left out
     missing: Sequence[Tick] = ()  # the dates asked for that have no run, oldest first
     windows: Sequence[Window] = ()
     failed_within: Window | None = None

@@ -17,11 +17,13 @@ from bot.planning import dates, zones
 from bot.planning.assemble import refuse_past
 from bot.planning.dates import EARLIEST, LATEST, Window
 from bot.planning.grid import cron_ticks
+from bot.planning.select import wants_only_failures
 from bot.planning.ticks import is_plain, tick_after, ticks_from
 from bot.work.airflows import Visit
 
 RECENT = 10
 _SAMPLE = 24
+_FEW_RUNS = 60  # reading them costs less than the counts that would spare it
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Found:
     windows: Sequence[Window] = ()
     runs: Sequence[Run] = ()  # oldest first
     missing: Sequence[Tick] = ()  # the schedule's dates up to now that have no run, if asked for
+    has_every_run: bool = True  # otherwise runs in which nothing failed may be left out
 
 
 def find(
@@ -51,6 +54,7 @@ class _Search:
         self._request = replace(visit.request, when=when)
         self._with_missing = with_missing
         self._zone = zone
+        self._wants_failures = wants_only_failures(visit.request)
         self._recent = self._airflow.recent_runs(dag.dag_id, RECENT)
         self._named = [run for part in when if (run := self._run_named(part))]
         self._runs: list[Run] = []
@@ -72,7 +76,8 @@ class _Search:
         missing = self._missing(zone.tz, windows) if self._with_missing else ()
         refuse_past(limits.RUNS, len(runs) + len(missing), "runs")
         oldest_first = sorted(runs.values(), key=lambda run: run.date)
-        return Found(self._dag, zone, self._recent, windows, oldest_first, missing)
+        has_every_run = not self._wants_failures or len(self._runs) < _FEW_RUNS
+        return Found(self._dag, zone, self._recent, windows, oldest_first, missing, has_every_run)
 
     def _run_named(self, part: object) -> Run | None:
         if isinstance(part, Latest):
@@ -107,6 +112,8 @@ class _Search:
         if len(self._recent) < RECENT:
             return [run for run in self._recent if window.holds(run.date)]
         first, last = (None if end in {EARLIEST, LATEST} else end for end in window)
+        if self._wants_failures:
+            return self._airflow.troubled_runs(self._dag.dag_id, first, last, few=_FEW_RUNS, most=limits.RUNS)
         return self._airflow.runs(self._dag.dag_id, first, last, most=limits.RUNS)
 
     def _runs_in(self, windows: Sequence[Window]) -> list[Run]:
@@ -171,8 +178,8 @@ class _Search:
         if self._airflow.abilities.has_backfills or not is_plain(schedule):
             raise Refusal(
                 f"Airflow does not list the dates of {self._dag.dag_id}'s schedule "
-                f"({schedule.summary}), so the "
-                "bot cannot tell which are missing. Rerun the runs that exist, or use Airflow's own CLI."
+                f"({schedule.summary}), so the bot cannot tell which are missing. "
+                "Rerun the runs that exist, or use Airflow's own CLI."
             )
         return None
 

@@ -121,7 +121,7 @@ def test_only_a_new_run_can_ignore_a_failed_past(airflow, core):
     refusal = core.refusal(f"backfill {dag} 2024-06-01 -I --rerun-failed-tasks")
     assert not offer(refusal, "Leave -I out").request.ignore_first_depends_on_past
     plain = said(core.ask(f"backfill {dag} 2024-06-02"))
-    assert ("ignores depends_on_past" if airflow.major == 3 else "a of 2024-06-01 is failed") in plain
+    assert ("ignores depends_on_past" if airflow.major == 3 else "a of 2024-06-01 failed") in plain
     assert names(dag, proved(core, dag, f"backfill {dag} 2024-06-02 -I")) == [("2024-06-02", "a")]
 
 

@@ -127,3 +127,25 @@ def test_a_run_without_a_logical_date_is_matched_by_its_run_after_time(airflow, 
     case = core.ask(f"{dag} 1d")
     assert listed(case) == [(run_id, "a")]
     assert "run-after time" in said(case)
+
+
+def test_a_long_range_finds_every_failure_without_reading_every_run(airflow, start_core, proxy):
+    dag = airflow.add_dag("a", schedule="@hourly")
+    dag.seed(
+        "2024-06-01..2024-06-20", lambda date: "failed" if (date.day, date.hour) == (19, 3) else "success"
+    )
+    core = start_core(url=proxy.url)
+
+    assert listed(core.ask(f"{dag} 2024-06 --only-failed")) == [("2024-06-19T03:00", "a")]
+    lists = [each.body for each in proxy.requests if each.path.endswith("dagRuns/list")]
+    reads_all = any(body["page_limit"] > 100 and "states" not in body for body in lists)
+    assert reads_all == (not airflow.server.is_at_least("2.10.3"))
+    quiet = said(core.ask(f"{dag} 2024-06-01..2024-06-09,2024-06-10,2024-07-01 --only-failed"))
+    assert f"Nothing failed in {dag} on those dates." in quiet
+    assert ("no run dated 2024-07-01" in quiet, "no run dated 2024-06-10" in quiet) == (True, False)
+
+    dag.seed("2024-06-21T05:00", "failed", run_state="success")
+    assert [day for day, _ in listed(core.ask(f"{dag} 2024-06 -f"))] == [
+        "2024-06-19T03:00",
+        "2024-06-21T05:00",
+    ]

@@ -69,6 +69,7 @@ def read_draft(
         now=visit.now,
         pace=visit.pace,
         views=views,
+        has_every_run=found.has_every_run,
         missing=found.missing,
         windows=found.windows,
         failed_within=failed_within,

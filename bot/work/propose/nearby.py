@@ -19,6 +19,9 @@ def say_what_has_no_run(visit: Visit, found: Found, draft: Draft) -> None:
     dag, request = found.dag, visit.request
     dates = [*(run.date for run in found.runs), *(tick.logical_date for tick in found.missing)]
     empty = [window for window in found.windows if not any(map(window.holds, dates))]
+    if not found.has_every_run:
+        firsts = {window: visit.airflow.runs_after(dag.dag_id, window.first, 1) for window in empty}
+        empty = [window for window in empty if not any(window.holds(run.date) for run in firsts[window])]
     if request.verb is Verb.BACKFILL:
         for window in empty:
             text = f"The schedule of {dag.dag_id} ({dag.schedule.summary}) has no date {{}} that has come."
