@@ -213,7 +213,9 @@ class RestAirflow(Airflow):
     def ever_succeeded(self, task: TaskInstance) -> bool | None:
         if task.state is State.SUCCESS:
             return True
-        states = {task.try_number: task.state} if task.state is State.FAILED else {}
+        # A clear raises max_tries. With no record of tries, one cleared and then marked failed is unknown.
+        is_known = self.abilities.lists_tries or task.max_tries == 0
+        states = {task.try_number: task.state} if task.state is State.FAILED and is_known else {}
         if self.abilities.lists_tries:
             rows = self._client.call(address(task, endpoints.TRIES, endpoints.TRIES_OF_INDEX))[
                 "task_instances"

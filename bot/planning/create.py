@@ -90,7 +90,13 @@ def new_tasks(draft: Draft, selection: Selection, tick: Tick | None, kind: Kind)
     wanted -= expired
     # A skipped task would skip the wanted tasks after it, so those before them count as done.
     done = graph.above(wanted) - subject.protected
-    idle = State.SKIPPED if subject.abilities.marks_skipped else State.SUCCESS
+    can_skip = subject.abilities.marks_skipped or kind is Kind.COMPANION
+    if not can_skip and (in_the_way := sorted(graph.above(wanted) & subject.protected)):
+        raise Refusal(
+            f"Airflow {subject.abilities.version} cannot mark the protected task {in_the_way[0]} skipped, so "
+            "the tasks after it would run. Choose only tasks before it, with --task."
+        )
+    idle = State.SKIPPED if can_skip else State.SUCCESS
     marks = {task: State.SUCCESS if task in done else idle for task in graph.tasks if task not in wanted}
     if subject.request.mark_success:
         marks |= dict.fromkeys(wanted, State.SUCCESS)

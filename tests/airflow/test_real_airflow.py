@@ -125,8 +125,9 @@ def test_a_created_run_has_its_interval_conf_and_note_and_cannot_be_made_twice(w
     assert adapter.run(world["held"], run.run_id).note == "n" * 999 + "…"
 
 
-def test_a_conf_that_airflow_refuses_is_not_repeated(world, adapter):
-    with pytest.raises(AirflowError, match='does not fit the param "key"') as raised:
+def test_a_conf_that_airflow_refuses_is_not_repeated(airflow, world, adapter):
+    words = 'does not fit the param "key"' if airflow.server.is_at_least("2.7") else "HTTP 500"
+    with pytest.raises(AirflowError, match=words) as raised:
         adapter.create_run(world["daily"], "refused", tick(0), conf={"key": "sk-private"}, note="why")
     assert "sk-private" not in str(raised.value)
 
@@ -359,7 +360,7 @@ def test_a_ui_link_is_a_page_of_this_airflow(world, adapter):
     assert urllib3.request("GET", link, redirect=False).status in {200, 302}
 
 
-def test_the_least_role_lacks_nothing_and_a_viewer_is_told_what_it_lacks(world, adapter, log_in):
+def test_the_least_role_lacks_nothing_and_a_viewer_is_told_what_it_lacks(airflow, world, adapter, log_in):
     assert adapter.missing_permissions() == []
     viewer = log_in(VIEWER)
     assert set(viewer.missing_permissions()) >= {
@@ -368,7 +369,8 @@ def test_the_least_role_lacks_nothing_and_a_viewer_is_told_what_it_lacks(world, 
         "can edit on DAG Runs",
         "can edit on Task Instances",
     }
-    assert not [permission for permission in viewer.missing_permissions() if "read" in permission]
+    unread = [permission for permission in viewer.missing_permissions() if "read" in permission]
+    assert unread == ([] if airflow.server.is_at_least("2.7") else ["can read on Pools"])
     with pytest.raises(Denied, match='prod lacks the permission "can edit on Task Instances"'):
         viewer.clear([world.tasks("wide", WIDE_RUNS[0])["t1"]], note=None, original_version=False)
 

@@ -86,7 +86,7 @@ def test_rules_that_do_not_do_what_they_seem_to_are_faults(airflow, doctor):
     ]
     for words, found in zip(expected, faults(result), strict=True):
         assert words in found
-    assert f"ask which zone is meant for {unclear}." in result.stdout
+    assert (f"ask which zone is meant for {unclear}." in result.stdout) == airflow.server.is_at_least("2.8")
 
 
 def test_a_wrong_password_and_a_weak_role_are_named(airflow, doctor):

@@ -24,7 +24,7 @@ def run(*words):
 def test_the_json_has_the_headline_s_four_tasks_and_nothing_is_written(airflow, plan):
     dag = airflow.add_backfill_test()
     before, found = dag.snapshot(), plan(f"{dag} 2024-06-01..2024-06-02 --only-failed")
-    assert (found["zone"], len(found["tasks"])) == ("+09:00", 4)
+    assert (found["zone"], len(found["tasks"])) == (airflow.tokyo.removeprefix("UTC"), 4)
     assert found["tasks"][-1] == {
         "dag_id": dag.id,
         "run_id": dag.runs()["2024-06-02"]["run_id"],

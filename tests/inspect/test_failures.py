@@ -19,7 +19,7 @@ def test_two_taps_repair_the_root_task_and_what_it_blocks(airflow, bot):
 
     assert f"{dag} › a" in listing.text
     assert "blocks 4 tasks" in listing.text
-    assert "2 runs: 2024-06-02, 2024-06-03 (UTC+09:00)" in listing.text
+    assert f"2 runs: 2024-06-02, 2024-06-03 ({airflow.tokyo})" in listing.text
     assert "no rows for <!here>" in listing.text
     assert not listing.mentions
     card = bot.press(listing, "Rerun")

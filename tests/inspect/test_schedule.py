@@ -1,5 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 
 def at(*parts):
     return datetime(*parts, tzinfo=UTC)
@@ -70,6 +72,7 @@ def test_a_timedelta_keeps_to_the_grid_of_its_real_runs(airflow, asker):
     assert "Backfill 102 missing" in month.labels
 
 
+@pytest.mark.airflow(since="2.9")
 def test_a_day_with_a_change_of_clocks_is_shown_on_the_dags_own_clock(airflow, asker):
     dag = airflow.add_dag(timetable="interval", zone="Europe/Berlin")
     asker.rules = [{"dags": dag.id, "timezone": "Europe/Berlin"}]

@@ -24,7 +24,7 @@ def test_the_grid_shows_each_task_in_each_run_with_the_owner_and_the_docs(airflo
         "m ✓ ↑ ✗",
         "z ✓ ↑ ↑",
     ]
-    assert "prod · UTC+09:00 (from the DAG's schedule) · paused · owner finance" in reply.text
+    assert f"prod · {airflow.tokyo} (from the DAG's schedule) · paused · owner finance" in reply.text
     assert "2024-06-03: m (1 of 3) failed, and blocks 1 task." in reply.text
     assert "Rerun *only* a." in reply.text
     assert "Unpause" in reply.labels

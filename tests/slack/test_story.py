@@ -25,7 +25,7 @@ def test_the_four_tasks_on_the_card_run_once_after_approval_and_nothing_else_doe
     before = dag.snapshot()
 
     card = bot.ask(f"{dag} {TWO_DAYS}")
-    assert card.text.startswith(f"Rerun 4 tasks in {dag}?\nprod · 2 runs · 1–2 Jun 2024, UTC+09:00")
+    assert card.text.startswith(f"Rerun 4 tasks in {dag}?\nprod · 2 runs · 1–2 Jun 2024, {airflow.tokyo}")
     assert dag.snapshot() == before
 
     with ThreadPoolExecutor(20) as pool:

@@ -22,6 +22,8 @@ class Airflow:
         self.rest, self.sql, self.cli = server.rest, server.sql, server.cli
         self.password = server.passwords[BOT]
         self.password_env = f"AIRFLOW_PASSWORD_{server.version.replace('.', '_')}"
+        # What a card calls that zone: only before 2.8 does Airflow report a DAG's.
+        self.tokyo = "UTC+09:00" if server.is_at_least("2.8") else "Asia/Tokyo"
         self.dags = []
         self._numbers = count(1)
         self.renew_prefix()

@@ -155,6 +155,8 @@ class DagHandle:
         tasks = "FROM task_instance_note n"
         if self.server.major == 3:
             tasks += " JOIN task_instance t ON t.id = n.ti_id"
+        if self.server.is_at_least("3.4"):
+            tasks += " AND t.working_set"
         notes = " UNION ALL ".join(
             f"SELECT content {source} WHERE dag_id = %(id)s" for source in (runs, tasks)
         )

@@ -7,6 +7,7 @@ from random import Random
 from bot.model.dag import State
 from bot.planning.trigger_rules import verdict
 from bot.sandbox.airflow.ledger import task_name
+from bot.sandbox.airflow.releases import numbers
 from tests.support.spec import DagSpec, task
 
 DAY, MISSING_DAY = "2024-06-02", "2024-06-03"
@@ -61,9 +62,12 @@ class RandomCase:
         return "\n".join(lines)
 
 
-def random_case(seed, dag_id, major=3, verb=None):
+def random_case(seed, dag_id, version="3.3", verb=None):
     random, verb = Random(seed), verb or VERBS[seed % len(VERBS)]
-    tasks, groups = _tasks(random, RULES + ["all_done_min_one_success"] * (major == 3))
+    release = numbers(version)
+    tasks, groups = _tasks(
+        random, RULES + ["all_done_min_one_success"] * (release >= (3, 1)), release >= (2, 7)
+    )
     whole = DagSpec(
         dag_id, tuple(tasks), mapped_groups=groups, schedule=None if verb == "trigger" else "@daily"
     )
@@ -74,7 +78,7 @@ def random_case(seed, dag_id, major=3, verb=None):
     return RandomCase(seed, verb, then, now, states, commands)
 
 
-def _tasks(random, rules):
+def _tasks(random, rules, has_setups):
     names = list("abcdef"[: random.randint(3, 6)])
     grouped = []
     if random.random() < 0.45:
@@ -99,7 +103,8 @@ def _tasks(random, rules):
         fork = random.choice(forks)
         tasks[fork].kind, tasks[fork].follow = "branch", [random.choice(children[fork])]
     # Airflow wants the usual trigger rule directly after a setup.
-    if (starts := [name for name in names if _rule(tasks[name]) == "all_success"]) and random.random() < 0.3:
+    starts = [name for name in names if _rule(tasks[name]) == "all_success"]
+    if has_setups and starts and random.random() < 0.3:
         start = random.choice(starts)
         last = random.choice([start, *(name for name in names if start in tasks[name].after)])
         tasks[start].after.append("up")
@@ -172,6 +177,14 @@ def record_choices(dag, states):
     for name, each in dag.spec.tasks.items():
         if each.kind == "branch" and states[name] == "success":
             value = json.dumps({"followed": followed(dag.spec, name)})
+            if dag.server.is_at_least("3.4"):
+                dag.server.sql(
+                    """INSERT INTO xcom_v2 (id, task_instance_id, key, value, timestamp)
+                       SELECT gen_random_uuid(), id, 'skipmixin_key', %s, now()
+                       FROM task_instance WHERE dag_id = %s AND task_id = %s""",
+                    [value, dag.id, name],
+                )
+                continue
             dag.server.sql(
                 """INSERT INTO xcom (dag_run_id, task_id, map_index, key, dag_id, run_id, value, timestamp)
                    SELECT id, %s, -1, 'skipmixin_key', dag_id, run_id, %s, now()

@@ -132,6 +132,7 @@ def test_what_would_stay_blocked_is_named_and_a_button_includes_it(airflow, core
     assert listed(core.ask(offer(narrow, "Include them"))) == on_the_day("transform", "load")
 
 
+@pytest.mark.airflow(since="2.7")
 def test_a_setup_and_its_teardown_come_with_their_task_and_cannot_be_excluded(airflow, core):
     dag = airflow.add_dag(
         "create >> work >> delete",
@@ -165,7 +166,11 @@ def test_a_mapped_list_that_grows_or_shrinks_is_followed_to_the_end(airflow, cor
 def test_indexes_that_are_stateless_or_removed_do_not_hinder_a_rerun_of_the_rest(airflow, core):
     dag = airflow.add_dag(task("list", items=3), task("each", mapped="list"))
     dag.seed(DAY, {"each": ["success", None, "removed"]}, run_state="failed")
-    airflow.sql("UPDATE task_map SET length = 2 WHERE dag_id = %s", [dag.id])
+    if airflow.server.is_at_least("3.4"):
+        owners = "SELECT id FROM task_instance WHERE dag_id = %s"
+        airflow.sql(f"UPDATE xcom_v2 SET mapped_length = 2 WHERE task_instance_id IN ({owners})", [dag.id])
+    else:
+        airflow.sql("UPDATE task_map SET length = 2 WHERE dag_id = %s", [dag.id])
     case = core.run(f"{dag} {DAY} --task each")
     assert dag.ran() == listed(case) == on_the_day("each[0]", "each[1]")
     assert (dag.states()[DAY]["each[2]"], case.progress[0].state) == ("removed", StepState.SUCCEEDED)
@@ -274,6 +279,7 @@ def test_a_mark_does_not_reach_into_another_dag(airflow, core):
 
 
 @pytest.mark.parametrize("lacks_a_task", [False, True])
+@pytest.mark.airflow(since="2.7")
 def test_reading_only_the_unsuccessful_gives_the_same_plan(airflow, core, monkeypatch, lacks_a_task):
     dag = airflow.add_dag(
         "up >> a >> b, g.c >> d >> down",

@@ -165,7 +165,9 @@ def test_nobody_can_start_it_through_the_bot(core):
 @pytest.mark.parametrize("field", [{"dag_id": "a b"}, {"task_ids": [".*"]}, {"task_ids": []}])
 def test_it_takes_only_exact_names(airflow, field):
     install_companion(airflow)
-    with pytest.raises(RestError, match="Invalid input for param"):
+    with pytest.raises(
+        RestError, match="Invalid input for param" if airflow.server.is_at_least("2.7") else "500"
+    ):
         airflow.rest("POST", f"/dags/{COMPANION}/dagRuns", {"conf": field})
 
 

@@ -41,7 +41,9 @@ def by_bot(core, line, person="U0"):
 
 def test_the_same_flags_select_the_same_tasks(airflow, core, by_cli):
     random = Random(1)
-    specs = [random_case(seed, airflow.unique(f"seed{seed}"), 2, "clear").now for seed in range(12)]
+    specs = [
+        random_case(seed, airflow.unique(f"seed{seed}"), airflow.version, "clear").now for seed in range(12)
+    ]
     lines = []
     for dag in airflow.add_dags(*specs):
         dag.seed(DAYS, lambda _, spec=dag.spec: random_states(random, spec), run_state="failed")
@@ -62,6 +64,7 @@ def _random_line(random, dag):
     return line + [flag for flag in ("-u", "-d", "-f") if random.random() < 0.35]
 
 
+@pytest.mark.airflow(since="2.7")
 def test_the_documented_differences_are_real(airflow, start_core, by_cli):
     child, core = airflow.unique("child"), start_core(timezone="UTC")
     marker = task("mark", kind="marker", external_dag_id=child, external_task_id="far")

@@ -22,7 +22,7 @@ def test_the_bodies_that_run_are_those_on_the_card(airflow, core):
     seeds, covered, differences = _seeds(), Counter(), []
     for first in range(0, len(seeds), DAGS_IN_A_FILE):
         batch = seeds[first : first + DAGS_IN_A_FILE]
-        cases = [random_case(seed, airflow.unique(f"seed{seed}"), airflow.major) for seed in batch]
+        cases = [random_case(seed, airflow.unique(f"seed{seed}"), airflow.version) for seed in batch]
         started = []
         for case, dag in zip(cases, _deployed(airflow, cases), strict=True):
             before = dag.snapshot()

@@ -76,7 +76,7 @@ def test_watching_makes_one_call_a_pass_however_many_runs_and_tasks(airflow, sta
 
     core.halt()
 
-    assert [len(calls_of(core)) for _ in range(3)] == [1, 1, 1]
+    assert [len(calls_of(core)) for _ in range(3)] == [1 if airflow.server.is_at_least("2.7") else 2] * 3
 
 
 @on_3

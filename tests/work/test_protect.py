@@ -3,6 +3,7 @@
 import pytest
 
 from bot.model.case import StepState
+from tests.support.companion import install_companion
 from tests.support.core import listed, said
 from tests.support.spec import task
 
@@ -25,7 +26,10 @@ def test_a_clear_leaves_out_a_protected_task_that_has_ever_succeeded(airflow, co
 
     assert "Left out send_mail: the DAG's rule protects it" in said(case)
     loads = [(f"2024-06-0{day}", "load") for day in (1, 2, 3)]
-    assert dag.ran() == listed(case) == [*loads, ("2024-06-03", "send_mail")]
+    never_sent = [("2024-06-03", "send_mail")] * airflow.server.is_at_least(
+        "2.10"
+    )  # earlier ones cannot tell
+    assert dag.ran() == listed(case) == [*loads, *never_sent]
 
 
 def test_a_first_success_counts_although_someone_cleared_it_and_marked_it_failed(airflow, core):
@@ -53,6 +57,7 @@ def test_a_mark_neither_unsets_a_protected_success_nor_sets_it_off_again(airflow
     assert dag.ran() == [("2024-06-03", "send_mail")]
 
 
+@pytest.mark.airflow(since="2.7")
 def test_a_protected_setup_teardown_or_cleared_task_is_not_brought_along(airflow, core):
     with_setup, with_teardown, cleared = airflow.add_dags(
         airflow.spec(task("send_start", setup=True), task("load", after="send_start")),
@@ -84,6 +89,8 @@ def test_a_protected_task_of_a_dag_that_a_rerun_would_start_is_not_run(airflow, 
 
 def test_a_backfill_skips_a_protected_task_and_a_later_one_leaves_it_skipped(airflow, core):
     dag = airflow.add_dag("load >> send_mail >> archive")
+    if not airflow.server.is_at_least("2.9"):
+        install_companion(airflow)
 
     case = core.run(f"backfill {dag} {DAY} --tz UTC")
 
