@@ -66,7 +66,7 @@ def random_case(seed, dag_id, version="3.3", verb=None):
     random, verb = Random(seed), verb or VERBS[seed % len(VERBS)]
     release = numbers(version)
     tasks, groups = _tasks(
-        random, RULES + ["all_done_min_one_success"] * (release >= (3, 1)), release >= (2, 7)
+        random, RULES + ["all_done_min_one_success"] * (release >= [3, 1]), release >= [2, 7]
     )
     whole = DagSpec(
         dag_id, tuple(tasks), mapped_groups=groups, schedule=None if verb == "trigger" else "@daily"
