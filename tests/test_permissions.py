@@ -8,7 +8,7 @@ import pytest
 from bot.model.request import Verb
 from bot.slack.wording.parts import Action
 
-on_3 = pytest.mark.airflow(major=3)
+on_3 = pytest.mark.airflow(since="3.3")  # where a clear is one write, with its note
 
 DAY = "2024-06-01"
 REQUESTER, APPROVER = "UREQUESTER", "UAPPROVER"

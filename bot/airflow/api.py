@@ -83,7 +83,7 @@ class Airflow(ABC):
 
     @abstractmethod
     def cleared_with(self, dag_id: str, run_id: str, task_ids: Collection[str]) -> set[str]:
-        """The other tasks that Airflow adds to a clear of these: setups and teardowns. A dry run."""
+        """The setups and teardowns of these, by a dry run; with Abilities.omits_setups, all after them too."""
 
     @abstractmethod
     def is_expanded(self, dag_id: str, task_id: str) -> bool:
@@ -132,7 +132,7 @@ class Airflow(ABC):
     def clear(self, tasks: Sequence[TaskInstance], *, note: str | None, original_version: bool) -> None:
         """Clear these task instances of one run in one call, and re-queue the run.
 
-        Airflow adds setups and teardowns itself, unless Abilities.clears_by_id. Without
+        Some versions add setups and teardowns themselves, so they must be among the tasks. Without
         Abilities.clears_one_index, the tasks must be every instance of their task ids, or every failed one.
         `note` is sent only with Abilities.notes_on_clear.
         """

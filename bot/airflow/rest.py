@@ -199,6 +199,7 @@ class RestAirflow(Airflow):
         if not task_ids:
             return set()
         body = self._clear_body(run_id, dry_run=True) | {"task_ids": _sorted(task_ids)}
+        body["include_downstream"] = self.abilities.omits_setups
         rows = self._client.call(endpoints.TRY_CLEAR.at(dag_id), body)["task_instances"]
         return {row["task_id"] for row in rows} - set(task_ids)
 

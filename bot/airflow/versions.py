@@ -34,12 +34,13 @@ _TABLE: dict[str, tuple[Number, Number | None]] = {
     "filters_assets": ((2, 9), None),
     "lists_tries": ((2, 10), None),
     "pages_task_lists": ((2, 10, 3), None),
-    "clears_running": ((3, 0), None),
     "has_task_ids": ((3, 0), None),
     "has_backfills": ((3, 0), None),
     "has_undated_runs": ((3, 0), None),
     "restarts_backfill_runs": ((3, 0), None),
     "clears_one_index": ((3, 1), None),  # 3.0 takes [task, index], but widens it beside a second task
+    "clears_running": ((3, 1), None),  # on 3.0 the task stays `restarting`
+    "omits_setups": ((3, 1), (3, 3)),
     "keeps_versions": ((3, 1), None),
     "filters_timetables": ((3, 2), None),
     "marks_in_bulk": ((3, 2), None),

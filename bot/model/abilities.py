@@ -9,6 +9,7 @@ class Abilities:
     reports_dag_zone: bool  # otherwise the API gives the server's zone as the DAG's
     clears_one_index: bool  # otherwise a clear takes every index of a task, or every failed one
     clears_by_id: bool  # a compare-and-swap, which adds no setup or teardown
+    omits_setups: bool  # a clear adds setups and teardowns only if it also takes what is downstream
     clears_running: bool  # a cleared running task really restarts
     notes_on_clear: bool
     has_task_ids: bool  # task instances have an id that a clear changes

@@ -1,12 +1,13 @@
 """Which runs and missing dates of one DAG a WHEN means, and in which zone."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from itertools import islice, takewhile
 
-from bot.airflow.errors import TooMany
+from bot.airflow.errors import Denied, TooMany
 from bot.model import limits
 from bot.model.dag import Dag, Run, Tick
 from bot.model.names import did_you_mean
@@ -150,7 +151,8 @@ class _Search:
         found: list[datetime] = []
         for last in (moment, moment - timedelta(days=182)):
             *_, fourth = islice(ticks_from(self._dag.schedule, UTC, last, last), 4)
-            found += self._airflow.ticks(self._dag.dag_id, last - (fourth - last), last) or ()
+            with suppress(Denied):  # a role without backfills is asked for the zone instead
+                found += self._airflow.ticks(self._dag.dag_id, last - (fourth - last), last) or ()
         return _sample(found)
 
     def _so_far(self, windows: Sequence[Window]) -> list[Window]:

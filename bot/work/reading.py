@@ -27,6 +27,8 @@ def read_graph(airflow: Airflow, tasks: Sequence[Task], run: Run | None) -> Grap
     probes = graph.probes
     added = airflow.cleared_with(run.dag_id, run.run_id, probes)
     setups = added - graph.teardowns
+    if airflow.abilities.omits_setups:
+        setups = graph.setups | (setups - graph.below(probes))
     # A setup with nothing between it and its teardown was itself a probe, and shows only by what it brings.
     for teardown in added & graph.teardowns:
         setups |= (

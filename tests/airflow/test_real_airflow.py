@@ -349,7 +349,7 @@ def test_a_pool_is_full_only_with_no_open_slot(world, adapter):
         full = adapter.full_pools()
     finally:
         made = world.server.sql("DELETE FROM slot_pool WHERE pool = ANY(%s) RETURNING id", [list(slots)])
-    assert len(made) == len(slots)
+    assert len(made) == len(slots) - world.server.version.startswith("3.0")  # which refuses the last
     assert full & slots.keys() == {world["closed"]}
 
 

@@ -28,7 +28,7 @@ def test_a_task_runs_once_although_the_bot_is_killed_mid_write(airflow, proxy, s
     assert sum(each.path.endswith("/clearTaskInstances") for each in proxy.writes) == 1
 
 
-@pytest.mark.airflow(major=3)
+@pytest.mark.airflow(since="3.3")
 def test_sigterm_finishes_the_write_in_hand_and_starts_no_other(airflow, proxy, start_bot):
     dag = airflow.add_dag("load")
     dag.seed("2024-06-01..2024-06-02", "failed")

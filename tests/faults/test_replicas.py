@@ -6,7 +6,7 @@ import pytest
 
 from bot.sandbox.airflow.process import wait_for
 
-pytestmark = pytest.mark.airflow(major=3)
+pytestmark = pytest.mark.airflow(since="3.3")  # where a clear is one write, with its note
 
 DAY = "2024-06-01"
 TAKEOVER_SECONDS = 15

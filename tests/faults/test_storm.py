@@ -130,7 +130,7 @@ def play_round(airflow, bot, storm):
     return errands
 
 
-@pytest.mark.airflow(major=3, before="3.4")
+@pytest.mark.airflow(since="3.3", before="3.4")
 def test_no_write_is_repeated_or_unlisted_and_no_outcome_is_lost(
     airflow, proxy, postgres, postgres_server, start_bot, capsys
 ):

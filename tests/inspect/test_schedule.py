@@ -75,6 +75,7 @@ def test_a_timedelta_keeps_to_the_grid_of_its_real_runs(airflow, asker):
 @pytest.mark.airflow(since="2.9")
 def test_a_day_with_a_change_of_clocks_is_shown_on_the_dags_own_clock(airflow, asker):
     dag = airflow.add_dag(timetable="interval", zone="Europe/Berlin")
+    dag.seed("2024-03-01")
     asker.rules = [{"dags": dag.id, "timezone": "Europe/Berlin"}]
 
     reply = asker(f"schedule {dag} 2024-03-30..2024-04-01")

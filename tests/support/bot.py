@@ -163,7 +163,9 @@ class Bot:
 
         def is_answer(message):
             is_log_text = message.text.startswith("From the logs")  # it follows an earlier outcome
-            is_private = message.only_for == user and not is_log_text
+            is_private = (
+                message.only_for == user and not is_log_text and message is not self.slack.modal(user)
+            )
             return message.posted_at >= began and (is_private or _kind(message) == "rerun_card")
 
         return self.slack.wait_for(is_answer, timeout, after=delivery)

@@ -110,7 +110,7 @@ def test_running_work_is_touched_only_when_asked_for(airflow, core):
     plain = core.ask(f"{dag} {DAY}")
     assert not plain.plan.steps
     assert "Left out load: still at work" in said(plain)
-    if airflow.major == 2:
+    if not airflow.server.is_at_least("3.1"):
         mark = core.ask(offer(core.refusal(f"{dag} {DAY} --only-running"), "Mark it failed"))
         assert listed(mark, lambda each: each.effect is Effect.MARK) == dag.ran() == on_the_day("load")
         return

@@ -247,7 +247,7 @@ def test_a_cancelled_expired_or_unknown_plan_runs_nothing(core, proxy, dag):
     assert (core.cases.versions([PlanState.APPROVED]), proxy.writes, dag.ran()) == ({}, [], [])
 
 
-@on_3
+@pytest.mark.airflow(since="3.1")  # 3.0 gives the same token to two logins within a second
 @pytest.mark.parametrize("status", [401, 403])
 def test_a_login_that_lapses_before_the_write_is_renewed_once(core, proxy, dag, status):
     case = core.ask(f"{dag} {DAY} -f")

@@ -111,10 +111,10 @@ def test_another_dag_is_touched_only_with_recursive_and_then_it_is_on_the_card(a
         dag.trigger("2024-06-01T00:00")
         dag.wait_until_idle()
 
-    before = child.snapshot()
+    before = child.runs()
     case = core.run(f"{parent} 2024-06-01")
     assert f"feeds {child if airflow.major == 2 else 'the DAG that marker points at'}, which" in said(case)
-    assert child.snapshot() == before
+    assert (child.runs(), len(child.ran())) == (before, 2)
 
     case = core.run(core.ask(offer(case, "what it feeds")))
     assert LinkKind.SENSOR in {link.kind for link in case.plan.links}

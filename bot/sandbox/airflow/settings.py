@@ -2,7 +2,7 @@
 
 from bot.sandbox.airflow.accounts import AIRFLOW_3_ROLES, PASSWORDS_FILE
 from bot.sandbox.airflow.process import HOST, Command, free_port
-from bot.sandbox.airflow.server import AirflowServer
+from bot.sandbox.airflow.server import BOT, AirflowServer
 
 Settings = dict[str, dict[str, object]]
 
@@ -74,9 +74,10 @@ def _airflow_2(server: AirflowServer, secret: str) -> Settings:
 
 
 def _airflow_3(server: AirflowServer, secret: str) -> Settings:
+    roles = AIRFLOW_3_ROLES | ({} if server.is_at_least("3.1") else {BOT: "op"})  # 3.0 keeps backfills for it
     return {
         "core": {
-            "simple_auth_manager_users": ",".join(f"{name}:{role}" for name, role in AIRFLOW_3_ROLES.items()),
+            "simple_auth_manager_users": ",".join(f"{name}:{role}" for name, role in roles.items()),
             "simple_auth_manager_passwords_file": server.home / PASSWORDS_FILE,
             "execution_api_server_url": f"{server.url}/execution/",
         },
