@@ -83,7 +83,7 @@ class Airflow(ABC):
 
     @abstractmethod
     def cleared_with(self, dag_id: str, run_id: str, task_ids: Collection[str]) -> set[str]:
-        """The setups and teardowns of these, by a dry run; with Abilities.omits_setups, all after them too."""
+        """The setups and teardowns of these, by a dry run. With Abilities.omits_setups, also what follows."""
 
     @abstractmethod
     def is_expanded(self, dag_id: str, task_id: str) -> bool:

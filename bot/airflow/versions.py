@@ -27,7 +27,8 @@ class Features:
 # The first version with each ability or feature and, where it was lost again, the first without.
 _TABLE: dict[str, tuple[Number, Number | None]] = {
     "reports_dag_zone": ((2, 6), (2, 8)),
-    "marks_follow_markers": ((2, 6), (3, 0)),
+    "marks_follow_markers": ((2, 6), (3, 1)),
+    "clears_follow_markers": ((3, 0), (3, 1)),
     "marks_skipped": ((2, 7), None),
     "filters_task_lists": ((2, 7), None),
     "sets_interval": ((2, 9), None),

@@ -18,6 +18,7 @@ class Abilities:
     sets_interval: bool  # a created run takes the data interval that it is given
     marks_skipped: bool
     marks_in_bulk: bool  # otherwise the scheduler can act between one mark and the next
+    clears_follow_markers: bool  # a clear of an ExternalTaskMarker also clears in the other DAG
     marks_follow_markers: bool  # a mark that clears an ExternalTaskMarker also clears in the other DAG
     keeps_versions: bool  # a rerun can choose between the original and the current code
     lists_tries: bool

@@ -106,6 +106,10 @@ class Task:
     start_date: datetime | None = None
     end_date: datetime | None = None
 
+    @property
+    def is_marker(self) -> bool:
+        return "ExternalTaskMarker" in self.operator
+
     def is_in_time(self, date: datetime) -> bool:
         """Whether a run of this date gets an instance of the task. A backfill's runs get one anyway."""
         return (self.start_date or date) <= date <= (self.end_date or date)

@@ -59,6 +59,8 @@ def rerun(draft: Draft, selection: Selection, view: RunView, asked: set[Key]) ->
         text = "Left out {}: the DAG's rule protects [it|them] from running again."
         draft.say(Concern.LEFT_OUT, text, about=map(label, sorted(guarded)))
     asked = without_running(draft, view, asked - guarded)
+    if subject.abilities.clears_follow_markers:
+        asked = _without_markers(draft, view, asked)
     if view.is_active and all(view.state(key) is State.NONE for key in asked):
         return False
     if not asked or not can_restart(draft, view):
@@ -79,6 +81,13 @@ def rerun(draft: Draft, selection: Selection, view: RunView, asked: set[Key]) ->
     draft.blockers |= _blockers(selection, view, planned)
     draft.add(Step(Kind.COMPANION if by_companion else Kind.CLEAR, run.dag_id, (planned,)))
     return True
+
+
+def _without_markers(draft: Draft, view: RunView, keys: set[Key]) -> set[Key]:
+    if markers := {key for key in keys if view.graph.tasks[key[0]].is_marker}:
+        text = "Left out {}: with [it|them], this Airflow would also clear tasks in another DAG."
+        draft.say(Concern.LEFT_OUT, text, about=map(label, sorted(markers)))
+    return keys - markers
 
 
 def without_running(draft: Draft, view: RunView, keys: set[Key]) -> set[Key]:

@@ -109,7 +109,7 @@ def say_what_starts_elsewhere(draft: Draft) -> None:
         elif link.kind in {LinkKind.MARKER, LinkKind.FEEDS} and may_leave_stale:
             fed.append(target)
     known = {link.task_id for link in subject.links}
-    markers = [name for name, task in subject.graph.tasks.items() if "ExternalTaskMarker" in task.operator]
+    markers = [name for name, task in subject.graph.tasks.items() if task.is_marker]
     fed += [f"the DAG that {name} points at" for name in markers if may_leave_stale and name not in known]
     if fed:
         too = [Offer("Rerun what it feeds too", replace(subject.request, recursive=True))]

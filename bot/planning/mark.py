@@ -70,7 +70,7 @@ def _cleared_on_the_way(view: RunView, keys: set[Key], state: State) -> set[str]
 
 def _refuse_other_dags(draft: Draft, cleared: set[str], state: State) -> None:
     subject, request = draft.subject, draft.subject.request
-    markers = sorted(name for name in cleared if "ExternalTaskMarker" in subject.graph.tasks[name].operator)
+    markers = sorted(name for name in cleared if subject.graph.tasks[name].is_marker)
     if markers and subject.abilities.marks_follow_markers:
         too = replace(request, tasks=(*request.tasks, *map(TaskName, markers)))
         helps = state is not State.FAILED and names_tasks(request) and set(too.tasks) != set(request.tasks)

@@ -65,9 +65,10 @@ class RandomCase:
 def random_case(seed, dag_id, version="3.3", verb=None):
     random, verb = Random(seed), verb or VERBS[seed % len(VERBS)]
     release = numbers(version)
-    tasks, groups = _tasks(
-        random, RULES + ["all_done_min_one_success"] * (release >= [3, 1]), release >= [2, 7]
-    )
+    rules = RULES + ["all_done_min_one_success"] * (release >= [3, 1])
+    if release < [2, 7]:  # its API fails on a DAG that has one of these
+        rules = [rule for rule in rules if rule not in {"all_skipped", "always", "one_done"}]
+    tasks, groups = _tasks(random, rules, release >= [2, 7])
     whole = DagSpec(
         dag_id, tuple(tasks), mapped_groups=groups, schedule=None if verb == "trigger" else "@daily"
     )

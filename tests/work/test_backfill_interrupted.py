@@ -104,3 +104,20 @@ def test_a_dag_that_someone_has_paused_stays_paused_and_unwritten(airflow, proxy
     dag.set_paused(False)
     assert steps(core.wait(case)) == ["succeeded"]
     assert_ran_only_b(dag)
+
+
+@pytest.mark.airflow(major=3)
+def test_a_backfill_that_the_scheduler_closes_at_once_is_marked_under_the_dags_pause(
+    airflow, start_core, proxy
+):
+    dag = airflow.add_dag("first >> chosen, other")
+    close = "UPDATE backfill SET completed_at = now() WHERE dag_id = %s"
+    proxy.call(lambda *_: airflow.sql(close, [dag.id]), "POST .*/backfills$", after=True)
+
+    case = start_core(url=proxy.url).run(f"backfill {dag} 2024-06-01 --task chosen -i")
+
+    assert (case.progress[0].state, dag.ran(), dag.is_paused) == (
+        "succeeded",
+        [("2024-06-01", "chosen")],
+        False,
+    )

@@ -114,8 +114,12 @@ def backfill_writes(job: Job, evidence: Evidence) -> list[Write]:
 
     def hold(paused: bool, leaves: str) -> Write:
         def pause() -> None:
-            if backfill := ours():
+            backfill = ours()
+            if backfill and not backfill.is_completed:
                 airflow.set_backfill_paused(backfill.id, paused)
+            elif paused:
+                # The scheduler can close a backfill before it has runs. Then only the DAG's pause holds them.
+                marks.send()
 
         def has_happened() -> bool | None:
             backfill = ours()
@@ -130,11 +134,12 @@ def backfill_writes(job: Job, evidence: Evidence) -> list[Write]:
     if not any(task.becomes for task in step.runs[0].tasks):
         return [create, note_on_runs(job)]
     held = f"The backfill of {job.where} is still paused"
+    marks = _marks(job, f"{held}: unpausing it would run the tasks that are not marked yet.")
     return [
         *_under_pause(job, create),
         hold(True, f"{step.dag_id} is still paused: unpausing it would run all the tasks of the new runs."),
         _restore(job),
-        _marks(job, f"{held}: unpausing it would run the tasks that are not marked yet."),
+        marks,
         hold(False, f"{held}. Unpause it in Airflow."),
         note_on_runs(job),
     ]
