@@ -144,7 +144,7 @@ class _History:
             "dag_version_id": self._code,
         }
         if task.earlier_tries and not task.has_started and self._server.is_at_least("3.4"):
-            row["try_number"] += 1  # there the clear itself counts the next try
+            row["try_number"] = tries + 1  # there the clear itself counts the next try
         self.rows["task_instance"].append(row)
         for number, state in enumerate(task.earlier_tries, 1):
             self._add_earlier_try(row | {"try_number": number, "state": state, "hostname": HOST}, started)
