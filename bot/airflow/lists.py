@@ -62,6 +62,7 @@ class Lists(ABC):
     DATE: ClassVar[str]  # what the logical date is called in filters and in sorting
     AGE: ClassVar[str]  # a date that every run has
     NO_STATE: ClassVar[str | None]
+    LEAST_PAGE: ClassVar[int]  # for a count alone
     WITH_STALE_DAGS: ClassVar[Json]
 
     def __init__(self, client: Client, features: Features) -> None:
@@ -120,7 +121,8 @@ class Lists(ABC):
 
     def count(self, query: Query, dated: Bounds = (None, None)) -> int:
         return sum(
-            self._instance_page(part, 1, **between(self.DATE, dated)).total for part in query.by_runs()
+            self._instance_page(part, self.LEAST_PAGE, **between(self.DATE, dated)).total
+            for part in query.by_runs()
         )
 
     def instances(self, query: Query, convert: Callable[[Json], T], most: int | None = None) -> list[T]:

@@ -20,6 +20,7 @@ _ASSETS_A_PAGE = 100
 class ListsV1(Lists):
     DATE = AGE = "execution_date"
     NO_STATE = "none"
+    LEAST_PAGE = 1
     WITH_STALE_DAGS: ClassVar[Json] = {"only_active": "false"}
 
     def undated_runs(

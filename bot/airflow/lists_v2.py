@@ -15,6 +15,7 @@ class ListsV2(Lists):
     DATE = "logical_date"
     AGE = "run_after"
     NO_STATE = None
+    LEAST_PAGE = 0
     WITH_STALE_DAGS: ClassVar[Json] = {"exclude_stale": "false"}
 
     def undated_runs(

@@ -39,24 +39,33 @@ class Found:
 
 
 def find(
-    visit: Visit, dag: Dag, when: When, *, with_missing: bool = False, zone: Zone | None = None
+    visit: Visit,
+    dag: Dag,
+    when: When,
+    *,
+    with_missing: bool = False,
+    zone: Zone | None = None,
+    recent: Sequence[Run] | None = None,
 ) -> Found:
     """Refuses, with the readings as offers, where the zone is unknown and changes the answer."""
+    recent = visit.airflow.recent_runs(dag.dag_id, RECENT) if recent is None else recent
     try:
-        return _Search(visit, dag, when, with_missing, zone).found()
+        return _Search(visit, dag, when, with_missing, zone, recent).found()
     except TooMany as many:
         refuse_past(limits.RUNS, many.count, "runs")
         raise
 
 
 class _Search:
-    def __init__(self, visit: Visit, dag: Dag, when: When, with_missing: bool, zone: Zone | None) -> None:
+    def __init__(
+        self, visit: Visit, dag: Dag, when: When, with_missing: bool, zone: Zone | None, recent: Sequence[Run]
+    ) -> None:
         self._visit, self._airflow, self._dag = visit, visit.airflow, dag
         self._request = replace(visit.request, when=when)
         self._with_missing = with_missing
         self._zone = zone
         self._wants_failures = wants_only_failures(visit.request)
-        self._recent = self._airflow.recent_runs(dag.dag_id, RECENT)
+        self._recent = recent
         self._named = [run for part in when if (run := self._run_named(part))]
         self._runs: list[Run] = []
         self._listed: list[datetime] | None = None

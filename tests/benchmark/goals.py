@@ -29,6 +29,7 @@ def large(airflow, days=LARGE):
     dag.seed(
         "..".join(days), lambda date: {f"stage{date.day % 10}_0": "failed"} if date.toordinal() % 2 else {}
     )
+    airflow.sql("ANALYZE")  # as autovacuum would have, long ago
     return dag
 
 

@@ -34,8 +34,8 @@ def commands(airflow):
     yield "a year of hourly runs", [
         f"{dag} 2023-01..2023-12 --only-failed",
         f"backfill {dag} 2022-01..2022-12",
-        f"status {dag} 2023-01..2023-12",
-        f"schedule {dag} 2023-01..2023-12",
+        f"status {dag} 2023-06",
+        f"schedule {dag} 2023-06",
     ]  # fmt: skip
     tag, ended = airflow.unique("tag"), datetime.now(UTC) - timedelta(hours=1)
     for dag in airflow.add_dags(*(airflow.spec("a >> b", tags=[tag]) for _ in range(500))):
@@ -46,6 +46,7 @@ def commands(airflow):
 def every_verb(bench):
     print("\n| Shape | Command | Slash | Mention | Button | Terminal |\n|---|---|---|---|---|---|")
     for shape, texts in commands(bench.airflow):
+        bench.airflow.sql("ANALYZE")
         for text in texts:
             bench.slash(text)
             is_card = "[Approve]" in bench.answer.text

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.model import limits
-from bot.model.dag import Link, LinkKind, Run, State, Task
+from bot.model.dag import Link, LinkKind, Run, State
 from bot.model.plan import Concern
 from bot.model.request import Offer, Refusal
 from bot.planning.assemble import RunKey
@@ -44,7 +44,7 @@ def follow(visit: Visit, roots: Sequence[Draft]) -> Chain:
     if not drafts:
         return Chain(list(roots), ())
     changed = {dag_id: _periods(draft, only_planned=True) for dag_id, draft in drafts.items()}
-    links, tasks = _discover(visit, list(drafts.values()))
+    links = _discover(visit, list(drafts.values()))
     for dag_id in upstream_first(drafts, links):
         incoming = [link for link in links if link.target == dag_id and changed.get(link.source)]
         by_itself = {link.source for link in incoming if _starts_target(drafts[link.source], link)}
@@ -54,7 +54,7 @@ def follow(visit: Visit, roots: Sequence[Draft]) -> Chain:
         sources = [drafts[source] for source in sorted({link.source for link in incoming} - by_itself)]
         if sources and dag_id not in drafts:
             periods = [each for source in sources for each in changed[source.subject.dag.dag_id]]
-            drafts[dag_id] = _fed(as_fed(visit, dag_id), dag_id, tasks[dag_id], sources, periods)
+            drafts[dag_id] = _fed(as_fed(visit, dag_id), dag_id, sources, periods)
             changed[dag_id] = _periods(drafts[dag_id])
     used = [link for link in links if changed.get(link.source)]
     for draft in drafts.values():
@@ -70,10 +70,9 @@ def follow(visit: Visit, roots: Sequence[Draft]) -> Chain:
     )
 
 
-def _discover(visit: Visit, roots: Sequence[Draft]) -> tuple[list[Link], dict[str, list[Task]]]:
+def _discover(visit: Visit, roots: Sequence[Draft]) -> list[Link]:
     sensors, request = visit.airflow.sensor_links(), visit.request
     leaving = {draft.subject.dag.dag_id: list(draft.subject.links) for draft in roots}
-    tasks: dict[str, list[Task]] = {}
     links, edge = [], list(leaving)
     for source in edge:
         for link in (*leaving[source], *(each for each in sensors if each.source == source)):
@@ -83,11 +82,10 @@ def _discover(visit: Visit, roots: Sequence[Draft]) -> tuple[list[Link], dict[st
             links.append(link)
             if link.target not in leaving:
                 _require(visit, link)
-                tasks[link.target] = visit.airflow.tasks(link.target)
-                leaving[link.target] = links_of(visit, link.target, tasks[link.target])
+                leaving[link.target] = links_of(visit, link.target, visit.airflow.tasks(link.target))
                 edge.append(link.target)
                 refuse_too_many_dags(len(edge))
-    return links, tasks
+    return links
 
 
 def _require(visit: Visit, link: Link) -> None:
@@ -105,9 +103,7 @@ def _starts_target(source: Draft, link: Link) -> bool:
     return starts and any(task.task_id == link.task_id and task.may_run for task in tasks)
 
 
-def _fed(
-    visit: Visit, dag_id: str, tasks: list[Task], sources: Sequence[Draft], changed: list[Period]
-) -> Draft:
+def _fed(visit: Visit, dag_id: str, sources: Sequence[Draft], changed: list[Period]) -> Draft:
     found = find(visit, visit.dag(dag_id, to_write=True), ())
     runs = _covering(visit, found, changed)
     periods = [period_of(run, found.dag.schedule, found.zone) for run in runs]
@@ -124,7 +120,7 @@ def _fed(
         for period in periods:
             if bad := inputs.overlapping(period):
                 held[period.date] = f"{subject.dag.dag_id} of {source.date(bad[0].date)}"
-    draft = read_draft(visit, replace(found, runs=[run for run in runs if run.date not in held]), tasks)
+    draft = read_draft(visit, replace(found, runs=[run for run in runs if run.date not in held]))
     for date, what in held.items():
         text = (
             f"Left out {dag_id} of {{}}: one of its inputs, {what}, has not succeeded and "

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from bot.airflow.errors import TooMany
 from bot.model import limits
-from bot.model.dag import Key, Link, LinkKind, State, Task
+from bot.model.dag import Key, Link, LinkKind, Run, State, Task
 from bot.model.request import Refusal, Request, Verb
 from bot.planning.assemble import refuse_past
 from bot.planning.dates import JIFFY, Window
@@ -32,10 +32,34 @@ from bot.work.together import readers
 _ACTIVE_RUNS = frozenset({State.QUEUED, State.RUNNING})
 
 
+class Ahead:
+    """The reads that need only a DAG's id, begun at once: a round trip to Airflow is mostly waiting."""
+
+    def __init__(self, visit: Visit, dag_id: str) -> None:
+        self._airflow, self._dag_id = visit.airflow, dag_id
+        pool = readers()
+        self.tasks = pool.submit(visit.airflow.tasks, dag_id)
+        self.recent = pool.submit(visit.airflow.recent_runs, dag_id, RECENT)
+        self.graph = pool.submit(self._graph)
+        self.links = pool.submit(lambda: links_of(visit, dag_id, self.tasks.result()))
+        self.active = pool.submit(self._active)
+        pool.shutdown(wait=False)
+
+    def _graph(self) -> Graph | None:
+        """Only a scheduled run is sure to have a row for each task, and so to show every setup."""
+        run = next((each for each in self.recent.result() if each.run_type == "scheduled"), None)
+        return read_graph(self._airflow, self.tasks.result(), run) if run else None
+
+    def _active(self) -> list[Run]:
+        if len(recent := self.recent.result()) < RECENT:
+            return [run for run in recent if run.state in _ACTIVE_RUNS]
+        return self._airflow.runs(self._dag_id, states=_ACTIVE_RUNS)
+
+
 def read_draft(
     visit: Visit,
     found: Found,
-    tasks: Sequence[Task],
+    ahead: Ahead | None = None,
     *,
     failed_within: Window | None = None,
     redo: Mapping[str, frozenset[Key]] | None = None,
@@ -47,16 +71,13 @@ def read_draft(
         )
     rule = visit.policy.rule_for(visit.env, dag.dag_id)
     involves_backfills = found.missing or any(run.run_type == "backfill" for run in found.runs)
-    with readers() as pool:
-        links = pool.submit(links_of, visit, dag.dag_id, tasks)
-        has_all_runs = len(found.recent) < RECENT
-        active = None if has_all_runs else pool.submit(airflow.runs, dag.dag_id, states=_ACTIVE_RUNS)
-        backfills = pool.submit(airflow.backfills, dag.dag_id) if involves_backfills else None
-        graph = read_graph(airflow, tasks, next(iter([*found.runs[-1:], *found.recent]), None))
-        selection = Selection(request, graph, dag.dag_id, is_one_of_many=not visit.names_one_dag)
-        views = _read_views(visit, found, graph, selection, failed_within is not None, bool(redo))
-        is_new = bool(found.missing) or request.verb is Verb.TRIGGER
-        graph, views = with_mapped_groups(airflow, dag.dag_id, graph, views, is_new)
+    ahead = ahead or Ahead(visit, dag.dag_id)
+    any_run = next(iter([*found.runs[-1:], *found.recent]), None)
+    graph = ahead.graph.result() or read_graph(airflow, ahead.tasks.result(), any_run)
+    selection = Selection(request, graph, dag.dag_id, is_one_of_many=not visit.names_one_dag)
+    views = _read_views(visit, found, graph, selection, failed_within is not None, bool(redo))
+    is_new = bool(found.missing) or request.verb is Verb.TRIGGER
+    graph, views = with_mapped_groups(airflow, dag.dag_id, graph, views, is_new)
     needs_companion = involves_backfills and not airflow.abilities.has_backfills
     companion = airflow.dag(COMPANION) if needs_companion else None
     protected = protected_in(graph, rule)
@@ -78,9 +99,9 @@ def read_draft(
         guarded=guarded_in(airflow, views, protected),
         previous=_previous(visit, found, graph) if graph.depends_on_past else {},
         recent=found.recent,
-        active=active.result() if active else [run for run in found.recent if run.state in _ACTIVE_RUNS],
-        backfills=backfills.result() if backfills else (),
-        links=links.result(),
+        active=ahead.active.result(),
+        backfills=airflow.backfills(dag.dag_id) if involves_backfills else (),
+        links=ahead.links.result(),
         has_companion=companion is not None and not companion.is_paused and not companion.is_stale,
     )
     draft = drafted(subject, selection)

@@ -19,10 +19,10 @@ from bot.planning.trigger import days_of, refuse_dates_on_a_schedule
 from bot.work.airflows import Airflows, Visit, refuse_too_many_dags
 from bot.work.finding import Found, find
 from bot.work.propose.chain import Chain, follow
-from bot.work.propose.drafts import read_draft
+from bot.work.propose.drafts import Ahead, read_draft
 from bot.work.propose.nearby import say_what_has_no_run
 from bot.work.propose.outage import outage_of
-from bot.work.together import for_each, readers
+from bot.work.together import for_each
 
 
 def propose(airflows: Airflows, person: Person | None, request: Request) -> Plan:
@@ -41,8 +41,8 @@ def propose(airflows: Airflows, person: Person | None, request: Request) -> Plan
     notices += outage.notices if outage else ()
     if not any(draft.steps for draft in drafts) and len(drafts) > 1:
         text = (
-            f"No task is left to select in {counted(len(drafts), 'DAG')}. `status` shows "
-            "what one of them holds."
+            f"No task is left to select in {counted(len(drafts), 'DAG')}. "
+            "The verb status shows what one of them holds."
         )
         notices.append(Notice(Concern.NOTE, text))
     elif len(drafts) == 1:
@@ -53,18 +53,14 @@ def propose(airflows: Airflows, person: Person | None, request: Request) -> Plan
 
 def _draft(visit: Visit, dag_id: str, when: When, failed_within: Window | None) -> Draft:
     request = visit.request
-    with readers() as pool:
-        tasks = (
-            pool.submit(visit.airflow.tasks, dag_id)
-            if visit.policy.may_ask(visit.person, visit.env, dag_id)
-            else None
-        )
-        dag = visit.dag(dag_id, to_write=True)
-        if request.verb is Verb.TRIGGER:
-            refuse_dates_on_a_schedule(request, dag)
-        found = with_days(visit, find(visit, dag, when, with_missing=request.verb is Verb.BACKFILL))
-    assert tasks is not None
-    draft = read_draft(visit, found, tasks.result(), failed_within=failed_within)
+    ahead = Ahead(visit, dag_id) if visit.policy.may_ask(visit.person, visit.env, dag_id) else None
+    dag = visit.dag(dag_id, to_write=True)
+    assert ahead is not None
+    if request.verb is Verb.TRIGGER:
+        refuse_dates_on_a_schedule(request, dag)
+    found = find(visit, dag, when, with_missing=request.verb is Verb.BACKFILL, recent=ahead.recent.result())
+    found = with_days(visit, found)
+    draft = read_draft(visit, found, ahead, failed_within=failed_within)
     if visit.names_one_dag and request.verb is not Verb.TRIGGER:
         say_what_has_no_run(visit, found, draft)
     return draft

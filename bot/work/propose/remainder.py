@@ -43,7 +43,7 @@ def propose_remainder(airflows: Airflows, person: Person, case: Case) -> Plan:
         visit = as_fed(exact, dag_id) if dag_id in fed else exact
         dag, fills = visit.dag(dag_id, to_write=True), visit.request.verb is Verb.BACKFILL
         found = find(visit, dag, tuple(whens[dag_id]), with_missing=fills, zone=plan.zones[dag_id])
-        return read_draft(visit, with_days(visit, found), visit.airflow.tasks(dag_id), redo=redo.get(dag_id))
+        return read_draft(visit, with_days(visit, found), redo=redo.get(dag_id))
 
     drafts, notices = draft_each(whole, list(whens), read)
     has_steps = any(draft.steps for draft in drafts)
