@@ -26,7 +26,6 @@ from bot.work.advance.tenure import Tenure
 from bot.work.airflows import Airflows
 
 QUICKEST, SLOWEST = 0.4, 2.0  # seconds between passes
-_REST_A_STEP = 0.08
 
 log = structlog.get_logger()
 
@@ -93,9 +92,7 @@ class Loop:
         if is_more or not active:
             return 0 if is_more else QUICKEST
         calm = (self._clock() - max(course.moved for course in active)).total_seconds()
-        # With a full pipeline a free slot can wait, and the steps of one pass share their reads.
-        queued = sum(len(course.journals) for course in active if self._has_more_to_send(course))
-        return max(QUICKEST, calm / 10, queued * _REST_A_STEP)
+        return max(QUICKEST, calm / 10)
 
     def _load(self) -> None:
         if self._tenure.renew():
