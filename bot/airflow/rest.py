@@ -306,11 +306,11 @@ class RestAirflow(Airflow):
             return {"task_ids": task_ids}
         # A task id means all its indexes, so the only two sets that can be named are checked, never assumed.
         present = self.task_instances([tasks[0].dag_id], [tasks[0].run_id], task_ids=task_ids)
-        idle = {State.NONE, State.REMOVED}  # a clear changes nothing for these
-        if wanted == {task.key for task in present if task.key in wanted or task.state not in idle}:
-            return {"task_ids": task_ids}
         if wanted == {task.key for task in present if task.state in FAILED}:
             return {"task_ids": task_ids, "only_failed": True}
+        idle = {State.NONE, State.REMOVED}  # the plan lists these apart: they have no result to lose
+        if wanted == {task.key for task in present if task.key in wanted or task.state not in idle}:
+            return {"task_ids": task_ids}
         raise Conflict(
             f"{self._client.name} can clear every index of {some(task_ids)}, or every failed one, and "
             "this is neither. Nothing was cleared. Ask for the whole task, or for its failed indexes."

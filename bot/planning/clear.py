@@ -8,7 +8,7 @@ from bot.model.names import some
 from bot.model.plan import Concern, Effect, Kind, PlannedRun, Step
 from bot.model.request import Offer, Refusal, Request, TaskName, Verb
 from bot.model.when import RunId
-from bot.planning.effects import no_obstacle, of_clear, swept_along
+from bot.planning.effects import no_obstacle, of_clear, swept_along, with_removed_indexes
 from bot.planning.obstacles import about_dag, can_restart, needs_companion, obstacle_at
 from bot.planning.select import Selection, in_order, names_tasks, spread, states_of
 from bot.planning.subject import Draft, Subject
@@ -68,6 +68,7 @@ def rerun(draft: Draft, selection: Selection, view: RunView, asked: set[Key]) ->
     by_companion = needs_companion(subject, view)
     obstacle = no_obstacle if by_companion else obstacle_at(draft, run.date)
     planned = of_clear(view, asked, obstacle, by_companion=by_companion)
+    planned = with_removed_indexes(view, planned, subject.abilities)
     if by_companion and subject.graph.depends_on_past:
         text = "Ignores depends_on_past on {}, as Airflow 2's backfill always does."
         draft.say(Concern.NOTE, text, about=[draft.date(run.date)])

@@ -1,6 +1,7 @@
 """Everything that a write does to one run. The preview and the check before the write both use it."""
 
 from collections.abc import Collection, Mapping, Set
+from dataclasses import replace
 
 from bot.model.abilities import Abilities
 from bot.model.dag import FAILED, Key, State, Task
@@ -47,6 +48,19 @@ def swept_along(view: RunView, cleared: Set[Key], abilities: Abilities) -> set[K
     if all((view.state(key) in FAILED) == (key in cleared) for key in siblings):
         return set()
     return {key for key in siblings - cleared if view.state(key) is not State.NONE}
+
+
+def with_removed_indexes(view: RunView, planned: PlannedRun, abilities: Abilities) -> PlannedRun:
+    """A clear of a whole task wakes these too, and the scheduler may start one before removing it again."""
+    cleared = [task for task in planned.tasks if task.is_cleared]
+    if abilities.clears_one_index or all(task.state in FAILED for task in cleared):
+        return planned
+    tasks = {task.key: task for task in planned.tasks}
+    outlook = Outlook(Fate.MAYBE, "this Airflow also clears removed indexes")
+    for row in (row for name in {task.task_id for task in cleared} for row in view.of(name).values()):
+        if row.state is State.REMOVED and row.key not in tasks:
+            tasks[row.key] = replace(_planned(view, row.key, Effect.ALSO_RUNS, outlook), role="removed")
+    return replace(planned, tasks=tuple(tasks[key] for key in in_order(view.graph, tasks)))
 
 
 def of_mark(view: RunView, marks: Mapping[Key, State], obstacle: Obstacle = no_obstacle) -> PlannedRun:

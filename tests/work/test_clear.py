@@ -172,8 +172,14 @@ def test_indexes_that_are_stateless_or_removed_do_not_hinder_a_rerun_of_the_rest
     else:
         airflow.sql("UPDATE task_map SET length = 2 WHERE dag_id = %s", [dag.id])
     case = core.run(f"{dag} {DAY} --task each")
-    assert dag.ran() == listed(case) == on_the_day("each[0]", "each[1]")
-    assert (dag.states()[DAY]["each[2]"], case.progress[0].state) == ("removed", StepState.SUCCEEDED)
+    sure = on_the_day("each[0]", "each[1]")
+    # Where a clear cannot name an index, it takes the removed one too, and the scheduler races to undo that.
+    doubtful = [] if airflow.server.is_at_least("3.1") else on_the_day("each[2]")
+    assert listed(case, lambda each: each.fate is Fate.RUNS) == sure
+    assert listed(case, lambda each: each.fate is Fate.MAYBE) == doubtful
+    assert dag.ran() in (sure, sure + doubtful)
+    assert all(ending.is_listed for ending in case.progress[0].endings)
+    assert case.progress[0].state is StepState.SUCCEEDED
 
 
 def test_a_mapped_group_is_known_before_it_has_indexes(airflow, core):
