@@ -71,6 +71,11 @@ class Visit:
         return request.dag is not None and not request.dag_regex and set("*?[").isdisjoint(request.dag)
 
     @property
+    def is_about_all_dags(self) -> bool:
+        request = self.request
+        return not (request.dag or request.tags or request.owners or request.exclude_dags)
+
+    @property
     def pace(self) -> int:
         return min(self.request.max_active or self.entry.max_active, self.entry.max_active)
 

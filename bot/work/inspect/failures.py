@@ -65,12 +65,11 @@ def failures(visit: Visit) -> Answer:
 
 
 def _recent(visit: Visit, dag_ids: Sequence[str]) -> tuple[int, list[TaskInstance]]:
-    request, readable_ids = visit.request, set(dag_ids)
-    is_narrowed = request.dag or request.tags or request.owners or request.exclude_dags
+    readable_ids = set(dag_ids)
 
     def within(hours: int) -> tuple[int, list[TaskInstance]]:
         rows = visit.airflow.task_instances(
-            dag_ids if is_narrowed else None,
+            None if visit.is_about_all_dags else dag_ids,
             states=[State.FAILED],
             ended=(visit.now - hours * HOUR, visit.now),
             most=MOST_FAILURES,

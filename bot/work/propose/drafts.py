@@ -35,11 +35,13 @@ _ACTIVE_RUNS = frozenset({State.QUEUED, State.RUNNING})
 class Ahead:
     """The reads that need only a DAG's id, begun at once: a round trip to Airflow is mostly waiting."""
 
-    def __init__(self, visit: Visit, dag_id: str) -> None:
+    def __init__(self, visit: Visit, dag_id: str, recent: Sequence[Run] | None = None) -> None:
         self._airflow, self._dag_id = visit.airflow, dag_id
         pool = readers()
         self.tasks = pool.submit(visit.airflow.tasks, dag_id)
-        self.recent = pool.submit(visit.airflow.recent_runs, dag_id, RECENT)
+        self.recent = pool.submit(
+            lambda: visit.airflow.recent_runs(dag_id, RECENT) if recent is None else recent
+        )
         self.graph = pool.submit(self._graph)
         self.links = pool.submit(lambda: links_of(visit, dag_id, self.tasks.result()))
         self.active = pool.submit(self._active)
@@ -71,7 +73,7 @@ def read_draft(
         )
     rule = visit.policy.rule_for(visit.env, dag.dag_id)
     involves_backfills = found.missing or any(run.run_type == "backfill" for run in found.runs)
-    ahead = ahead or Ahead(visit, dag.dag_id)
+    ahead = ahead or Ahead(visit, dag.dag_id, found.recent)
     any_run = next(iter([*found.runs[-1:], *found.recent]), None)
     graph = ahead.graph.result() or read_graph(airflow, ahead.tasks.result(), any_run)
     selection = Selection(request, graph, dag.dag_id, is_one_of_many=not visit.names_one_dag)

@@ -34,9 +34,11 @@ def outage_of(visit: Visit) -> Outage | None:
     assert window is not None
     if window.first > window.last:
         raise Refusal("That window ends before it starts. Put the earlier time first.")
-    is_narrowed = request.dag or request.tags or request.owners or request.exclude_dags
     failures = visit.airflow.task_instances(
-        dag_ids if is_narrowed else None, states=[State.FAILED], ended=window, most=limits.TASK_INSTANCES
+        None if visit.is_about_all_dags else dag_ids,
+        states=[State.FAILED],
+        ended=window,
+        most=limits.TASK_INSTANCES,
     )
     run_ids: dict[str, set[str]] = {}
     for row in failures:
