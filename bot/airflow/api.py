@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from bot.model.abilities import Abilities
-from bot.model.dag import Backfill, Dag, DagSummary, Link, Log, Run, State, Task, TaskInstance, Tick
+from bot.model.dag import Backfill, Dag, DagSummary, History, Link, Log, Run, State, Task, TaskInstance, Tick
 
 
 class Airflow(ABC):
@@ -43,18 +43,26 @@ class Airflow(ABC):
         *,
         states: Collection[State] | None = None,
         most: int | None = None,
+        with_undated: bool = True,
     ) -> list[Run]:
-        """The runs whose `date` is in first..last, undated ones too, oldest first. TooMany past `most`."""
+        """The runs whose `date` is in first..last, oldest first. TooMany past `most`.
+
+        Undated runs cost a call or two, which `with_undated=False` saves where a DAG has none.
+        """
 
     @abstractmethod
     def troubled_runs(
-        self, dag_id: str, first: datetime | None, last: datetime | None, *, few: int, most: int
+        self, dag_id: str, first: datetime | None, last: datetime | None, *, most: int, with_undated: bool
     ) -> list[Run]:
-        """As `runs`, but after the first `few` it may leave out those that succeeded with no failed task."""
+        """As `runs`, but it may leave out those that succeeded with no failed task."""
 
     @abstractmethod
-    def recent_runs(self, dag_id: str, count: int) -> list[Run]:
-        """The runs that were due last, in one call; the newest `date` first. Fewer means that is all."""
+    def active_runs(self, dag_ids: Collection[str]) -> list[Run]:
+        """Those that are queued or running."""
+
+    @abstractmethod
+    def histories(self, dag_ids: Collection[str], count: int) -> dict[str, History]:
+        """Up to `count` runs of each DAG, in a few calls for each hundred DAGs."""
 
     @abstractmethod
     def runs_before(self, dag_id: str, moment: datetime | None, count: int) -> list[Run]:
@@ -102,8 +110,12 @@ class Airflow(ABC):
         """The pools with no open slot."""
 
     @abstractmethod
-    def links_from(self, dag_id: str, tasks: Sequence[Task]) -> list[Link]:
-        """Where this DAG's assets, trigger operators and markers lead, as far as Airflow reveals it."""
+    def asset_links(self, dag_ids: Collection[str]) -> list[Link]:
+        """The DAGs that these DAGs' assets schedule."""
+
+    @abstractmethod
+    def operator_links(self, dag_id: str, tasks: Sequence[Task]) -> list[Link]:
+        """Where this DAG's trigger operators and markers lead, as far as Airflow reveals it."""
 
     @abstractmethod
     def sensor_links(self) -> list[Link]:

@@ -114,6 +114,7 @@ def dag(row: Json) -> Dag:
         docs=row.get("doc_md"),
         params={name: _param(value) for name, value in (row.get("params") or {}).items()},
         is_versioned=bool(row.get("bundle_version")),
+        running_runs=row.get("active_runs_count"),
     )
 
 

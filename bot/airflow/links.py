@@ -10,6 +10,7 @@ from bot.airflow import endpoints
 from bot.airflow.client import Client, Json
 from bot.airflow.errors import NotFound
 from bot.airflow.lists import Lists, Query
+from bot.airflow.runs import Runs
 from bot.model.dag import Link, LinkKind, Task
 
 _OPERATORS = {
@@ -18,7 +19,6 @@ _OPERATORS = {
     "ExternalTaskSensor": LinkKind.SENSOR,
 }
 _RENDERED_RUNS = 30  # Airflow keeps the rendered fields of no more, by default
-_RUNS_A_GLANCE = 1_000
 _DAG_ID = re.compile(r"[\w.-]+")
 _DAG_IN_URL = re.compile(r"(?:/dags/|[?&]dag_id=)([\w.-]+)(?:[/?&]|$)")
 
@@ -42,18 +42,24 @@ def _seen(row: Json, field: str) -> _Seen:
 
 
 class Links:
-    def __init__(self, client: Client, lists: Lists) -> None:
+    def __init__(self, client: Client, lists: Lists, runs: Runs) -> None:
         self._client = client
         self._lists = lists
+        self._runs = runs
 
-    def leaving(self, dag_id: str, tasks: Sequence[Task]) -> list[Link]:
-        links = [
-            Link(dag_id, consumer["dag_id"], LinkKind.ASSET, producer["task_id"])
-            for asset in self._lists.assets_of(dag_id)
+    def of_assets(self, dag_ids: Collection[str]) -> list[Link]:
+        wanted = set(dag_ids)
+        links = (
+            Link(producer["dag_id"], consumer["dag_id"], LinkKind.ASSET, producer["task_id"])
+            for asset in (self._lists.assets_of(sorted(wanted)) if wanted else ())
             for producer in asset.get("producing_tasks") or ()
-            if producer["dag_id"] == dag_id
+            if producer["dag_id"] in wanted
             for consumer in asset.get("scheduled_dags") or asset.get("consuming_dags") or ()
-        ]
+        )
+        return list(dict.fromkeys(links))
+
+    def of_operators(self, dag_id: str, tasks: Sequence[Task]) -> list[Link]:
+        links: list[Link] = []
         for kind, field in ((LinkKind.TRIGGER, "trigger_dag_id"), (LinkKind.MARKER, "external_dag_id")):
             task_ids = [task.task_id for task in tasks if _kind(task.operator) is kind]
             links += (
@@ -63,7 +69,8 @@ class Links:
 
     def sensors(self) -> list[Link]:
         """From the newest run of each DAG, which also shows the subclasses that a filter would miss."""
-        newest = self._newest_runs()
+        histories = self._runs.histories([row["dag_id"] for row in self._lists.dags()], 1)
+        newest = {dag_id: history.runs[0].run_id for dag_id, history in histories.items() if history.runs}
         query = Query(sorted(newest), sorted(set(newest.values())))
         links, silent = [], defaultdict(list)
         for seen in self._lists.instances(query, lambda row: _seen(row, "external_dag_id")):
@@ -78,19 +85,6 @@ class Links:
             for task_id, source in self._targets(dag_id, task_ids, "external_dag_id"):
                 links.append(Link(source, dag_id, LinkKind.SENSOR, task_id))
         return list(dict.fromkeys(links))
-
-    def _newest_runs(self) -> dict[str, str]:
-        """Each round leaves out the DAGs seen so far, so that frequent ones do not hide rare ones."""
-        newest: dict[str, str] = {}
-        unseen = {row["dag_id"] for row in self._lists.dags()}
-        while unseen:
-            page = self._lists.run_page({"dag_ids": sorted(unseen)}, f"-{self._lists.AGE}", _RUNS_A_GLANCE)
-            for row in page.rows:
-                newest.setdefault(row["dag_id"], row["dag_run_id"])
-            if not page.rows or len(page.rows) >= page.total:
-                break
-            unseen -= newest.keys()
-        return newest
 
     def _targets(self, dag_id: str, task_ids: Collection[str], field: str) -> Iterator[tuple[str, str]]:
         """Each task with the DAGs that it named when it last ran, or else the one in its link."""

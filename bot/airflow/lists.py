@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from operator import itemgetter
 from typing import Any, ClassVar, TypeVar
+from urllib.parse import quote
 
 from bot.airflow import decode, endpoints
 from bot.airflow.client import Client, Json
@@ -46,6 +47,12 @@ def between(field: str, bounds: Bounds) -> Json:
     return {
         f"{field}_{side}": decode.stamp(at) for side, at in zip(("gte", "lte"), bounds, strict=True) if at
     }
+
+
+def in_queries(dag_ids: Sequence[str]) -> list[str]:
+    """Joined by commas, few enough for the 4,094 bytes that gunicorn allows a request's first line."""
+    longest = max(len(quote(dag_id)) for dag_id in dag_ids) + len(quote(","))
+    return [",".join(some) for some in chunks(dag_ids, max(1, 3_000 // longest))]
 
 
 def instance_key(row: Json) -> tuple[Any, ...]:
@@ -112,8 +119,8 @@ class Lists(ABC):
         """Those with no logical date that were due within the bounds, or at least the first `enough`."""
 
     @abstractmethod
-    def assets_of(self, dag_id: str) -> list[Json]:
-        """At least the assets that this DAG produces."""
+    def assets_of(self, dag_ids: Sequence[str]) -> list[Json]:
+        """At least the assets that these DAGs produce."""
 
     @abstractmethod
     def has_one_each(self, query: Query, tasks: int) -> bool:

@@ -1,12 +1,12 @@
 """Lists on Airflow 2, whose older versions ignore paging and lack filters."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar, TypeVar
 
 from bot.airflow import decode, endpoints
 from bot.airflow.client import Json
-from bot.airflow.lists import Bounds, Lists, Query, between, instance_key
+from bot.airflow.lists import Bounds, Lists, Query, between, in_queries, instance_key
 from bot.airflow.paging import ROWS, Page, chunks, read_all, refuse_past
 from bot.model.dag import Run
 
@@ -34,13 +34,16 @@ class ListsV1(Lists):
     ) -> list[Run]:
         return []
 
-    def assets_of(self, dag_id: str) -> list[Json]:
+    def assets_of(self, dag_ids: Sequence[str]) -> list[Json]:
         if not self._features.filters_assets:
             return self.collection(endpoints.DATASETS, "datasets", "id")
+        return [row for some in in_queries(dag_ids) for row in self._filtered_assets(some)]
+
+    def _filtered_assets(self, dag_ids: str) -> list[Json]:
         # The total ignores the filter, so only a short page shows the end.
         found: list[Json] = []
         while True:
-            query = {"dag_ids": dag_id, "limit": _ASSETS_A_PAGE, "offset": len(found)}
+            query = {"dag_ids": dag_ids, "limit": _ASSETS_A_PAGE, "offset": len(found)}
             rows = self._client.call(endpoints.DATASETS, query=query)["datasets"]
             found += rows
             if len(rows) < _ASSETS_A_PAGE:

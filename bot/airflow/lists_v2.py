@@ -1,10 +1,11 @@
 """Lists on Airflow 3, where a run may have no logical date."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from bot.airflow import decode, endpoints
 from bot.airflow.client import Json
-from bot.airflow.lists import LONG_AGO, Bounds, Lists, Query, between
+from bot.airflow.lists import LONG_AGO, Bounds, Lists, Query, between, in_queries
 from bot.airflow.paging import ROWS, incomplete, refuse_past
 from bot.model.dag import Run
 
@@ -46,8 +47,12 @@ class ListsV2(Lists):
             offset += len(rows)
         return list(found.values())
 
-    def assets_of(self, dag_id: str) -> list[Json]:
-        return self.collection(endpoints.ASSETS, "assets", "id", {"dag_ids": dag_id})
+    def assets_of(self, dag_ids: Sequence[str]) -> list[Json]:
+        return [
+            row
+            for some in in_queries(dag_ids)
+            for row in self.collection(endpoints.ASSETS, "assets", "id", {"dag_ids": some})
+        ]
 
     def has_one_each(self, query: Query, tasks: int) -> bool:
         for part in query.by_runs():

@@ -2,26 +2,26 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, ClassVar
 
 from bot.airflow import decode, endpoints, permissions
 from bot.airflow.api import Airflow
+from bot.airflow.clears import Clears
 from bot.airflow.client import Client, Json
 from bot.airflow.endpoints import Endpoint
 from bot.airflow.errors import Conflict, NotFound, Unavailable, Unsure
 from bot.airflow.links import Links
-from bot.airflow.lists import LONG_AGO, Bounds, Lists, Query, between
-from bot.airflow.paging import refuse_past
+from bot.airflow.lists import LONG_AGO, Lists, Query
 from bot.airflow.permissions import Probe
+from bot.airflow.runs import Runs
 from bot.airflow.versions import Version
 from bot.config import AirflowEntry
 from bot.model.dag import (
     ACTIVE,
-    FAILED,
     Dag,
     DagSummary,
+    History,
     Link,
     Log,
     Run,
@@ -33,15 +33,14 @@ from bot.model.dag import (
 )
 from bot.model.names import some
 
-_RUN_STATES = frozenset({State.QUEUED, State.RUNNING, State.SUCCESS, State.FAILED})
 _LONGEST_NOTE = 1_000
 _DAGS_PROBED = 5
 
 Write = Callable[[], object]
 
 
-def fitted(note: str) -> str:
-    return note if len(note) <= _LONGEST_NOTE else note[: _LONGEST_NOTE - 1] + "…"
+def fitted(note: str | None) -> str | None:
+    return f"{note[: _LONGEST_NOTE - 1]}…" if note and len(note) > _LONGEST_NOTE else note
 
 
 def address(task: TaskInstance, unmapped: Endpoint, mapped: Endpoint) -> Endpoint:
@@ -53,13 +52,8 @@ def _sorted(values: Iterable[Any] | None) -> list[Any] | None:
     return None if values is None else sorted(set(values))
 
 
-def _oldest_first(runs: Iterable[Run]) -> list[Run]:
-    return sorted(runs, key=lambda run: (run.date, run.run_id))
-
-
 class RestAirflow(Airflow):
     LISTS: ClassVar[type[Lists]]
-    CLEAR_FIELDS: ClassVar[Json]  # what a clear must say on this REST version alone
 
     def __init__(self, client: Client, entry: AirflowEntry, version: Version) -> None:
         self.abilities = version.abilities
@@ -67,7 +61,11 @@ class RestAirflow(Airflow):
         self._client = client
         self._ui = entry.ui_url or entry.url
         self._lists = self.LISTS(client, version.features)
-        self._links = Links(client, self._lists)
+        self._runs = Runs(self._lists)
+        self._links = Links(client, self._lists, self._runs)
+        self._clears = Clears(
+            client.name, version, lambda dag, run, tasks: self.task_instances([dag], [run], task_ids=tasks)
+        )
 
     def dags(self) -> list[DagSummary]:
         return [decode.summary(row) for row in self._lists.dags()]
@@ -90,7 +88,7 @@ class RestAirflow(Airflow):
         if dag.next_tick:
             return dag.next_tick.interval_start != dag.next_tick.interval_end
         for run in self.runs_before(dag.dag_id, None, 20):
-            if run.run_type in {"scheduled", "backfill"}:
+            if run.is_tick:
                 return run.interval_start != run.interval_end
         return self._has_intervals_by_kind(dag)
 
@@ -114,65 +112,28 @@ class RestAirflow(Airflow):
         *,
         states: Collection[State] | None = None,
         most: int | None = None,
+        with_undated: bool = True,
     ) -> list[Run]:
-        filters: Json = {"dag_ids": [dag_id]}
-        if states is not None:
-            filters["states"] = sorted(_RUN_STATES.intersection(states))
-            if not filters["states"]:
-                return []
-        runs = self._lists.runs(filters, (first, last), most)
-        if first or last:
-            runs += self._lists.undated_runs(filters, (first, last), most=most)
-        refuse_past(most, len(runs))
-        return _oldest_first(runs)
+        return self._runs.within([dag_id], (first, last), states, most, with_undated)
 
     def troubled_runs(
-        self, dag_id: str, first: datetime | None, last: datetime | None, *, few: int, most: int
+        self, dag_id: str, first: datetime | None, last: datetime | None, *, most: int, with_undated: bool
     ) -> list[Run]:
-        bounds, filters = (first or LONG_AGO, last), {"dag_ids": [dag_id]}
-        page = self._lists.run_page(filters | between(self._lists.DATE, bounds), "id", few)
-        runs = [decode.run(row) for row in page.rows]
-        if len(runs) < page.total:
-            if len(runs) < few or not self._features.pages_task_lists:
-                return self.runs(dag_id, first, last, most=most)
-            runs += self._lists.runs(
-                filters | {"states": sorted(_RUN_STATES - {State.SUCCESS})}, bounds, most
-            )
-            # A run whose last task succeeded is green whatever failed before it, which only a count shows.
-            failures = Query([dag_id], states=sorted(FAILED))
-            seen = self._lists.count(replace(failures, run_ids=_sorted(run.run_id for run in runs)))
-            if seen != self._lists.count(failures, bounds):
-                return self.runs(dag_id, first, last, most=most)
-        runs += self._lists.undated_runs(filters, (first, last), most=most)
-        return _oldest_first({run.run_id: run for run in runs}.values())
+        can_count = self._features.pages_task_lists
+        runs = self._runs.troubled(dag_id, (first, last), most, with_undated) if can_count else None
+        return self.runs(dag_id, first, last, most=most, with_undated=with_undated) if runs is None else runs
 
-    def recent_runs(self, dag_id: str, count: int) -> list[Run]:
-        page = self._lists.run_page({"dag_ids": [dag_id]}, f"-{self._lists.AGE}", count)
-        if len(page.rows) < min(count, page.total):  # the server caps its pages
-            return self.runs_before(dag_id, None, count)
-        return _oldest_first(map(decode.run, page.rows))[::-1]
+    def active_runs(self, dag_ids: Collection[str]) -> list[Run]:
+        return self._runs.within(dag_ids, states=ACTIVE)
+
+    def histories(self, dag_ids: Collection[str], count: int) -> dict[str, History]:
+        return self._runs.histories(dag_ids, count)
 
     def runs_before(self, dag_id: str, moment: datetime | None, count: int) -> list[Run]:
-        return self._nearest_runs(dag_id, (LONG_AGO, moment), count, newest_first=True)
+        return self._runs.nearest(dag_id, (LONG_AGO, moment), count, newest_first=True)
 
     def runs_after(self, dag_id: str, moment: datetime, count: int) -> list[Run]:
-        return self._nearest_runs(dag_id, (moment, None), count, newest_first=False)
-
-    def _nearest_runs(self, dag_id: str, bounds: Bounds, count: int, *, newest_first: bool) -> list[Run]:
-        if count < 1:
-            return []
-        filters, date = {"dag_ids": [dag_id]}, self._lists.DATE
-        dated, order = filters | between(date, bounds), f"-{date}" if newest_first else date
-        runs: list[Run] = []
-        while len(runs) < count:  # one call, unless the server caps its pages
-            page = self._lists.run_page(dated, order, count - len(runs), len(runs))
-            runs += map(decode.run, page.rows)
-            if not page.rows or len(runs) >= page.total:
-                break
-        if len(runs) >= count:  # an undated run matters only if it is nearer than the farthest of these
-            bounds = (runs[-1].date, bounds[1]) if newest_first else (bounds[0], runs[-1].date)
-        runs += self._lists.undated_runs(filters, bounds, newest_first=newest_first, enough=count)
-        return _oldest_first(runs)[:: -1 if newest_first else 1][:count]
+        return self._runs.nearest(dag_id, (moment, None), count, newest_first=False)
 
     def task_instances(
         self,
@@ -198,8 +159,7 @@ class RestAirflow(Airflow):
     def cleared_with(self, dag_id: str, run_id: str, task_ids: Collection[str]) -> set[str]:
         if not task_ids:
             return set()
-        body = self._clear_body(run_id, dry_run=True) | {"task_ids": _sorted(task_ids)}
-        body["include_downstream"] = self.abilities.omits_setups
+        body = self._clears.trial(run_id, task_ids)
         rows = self._client.call(endpoints.TRY_CLEAR.at(dag_id), body)["task_instances"]
         return {row["task_id"] for row in rows} - set(task_ids)
 
@@ -243,16 +203,17 @@ class RestAirflow(Airflow):
     ) -> Log: ...
 
     def full_pools(self) -> set[str]:
-        pools = self._pools()
-        return {
-            pool["name"] for pool in pools if pool["slots"] >= 0 and pool["open_slots"] <= 0
-        }  # -1: no limit
+        limited = (pool for pool in self._pools() if pool["slots"] >= 0)
+        return {pool["name"] for pool in limited if pool["open_slots"] <= 0}
 
     def _pools(self) -> list[Json]:
         return self._lists.collection(endpoints.POOLS, "pools", "name")
 
-    def links_from(self, dag_id: str, tasks: Sequence[Task]) -> list[Link]:
-        return self._links.leaving(dag_id, tasks)
+    def asset_links(self, dag_ids: Collection[str]) -> list[Link]:
+        return self._links.of_assets(dag_ids)
+
+    def operator_links(self, dag_id: str, tasks: Sequence[Task]) -> list[Link]:
+        return self._links.of_operators(dag_id, tasks)
 
     def sensor_links(self) -> list[Link]:
         return self._links.sensors()
@@ -270,58 +231,17 @@ class RestAirflow(Airflow):
     def clear(self, tasks: Sequence[TaskInstance], *, note: str | None, original_version: bool) -> None:
         if not tasks:
             return
-        [(dag_id, run_id)] = {(task.dag_id, task.run_id) for task in tasks}
-        body = self._clear_body(run_id, dry_run=False) | self._selection(tasks)
-        if self.abilities.notes_on_clear:
-            body["note"] = fitted(note) if note else None
-        if self.abilities.keeps_versions:
-            body["run_on_latest_version"] = not original_version
-        if self._features.guards_running:
-            body["prevent_running_task"] = all(task.state not in ACTIVE for task in tasks)
+        body = self._clears.real(tasks, fitted(note), original_version)
         try:
-            self._client.call(endpoints.CLEAR.at(dag_id), body)
+            self._client.call(endpoints.CLEAR.at(tasks[0].dag_id), body)
         except NotFound:
-            if self.abilities.clears_by_id:
-                raise self._changed(tasks) from None
-            raise
-
-    def _clear_body(self, run_id: str, *, dry_run: bool) -> Json:
-        widening = ("include_upstream", "include_downstream", "include_past", "include_future")
-        narrowing = ("only_failed", "only_running")
-        fields = dict.fromkeys(widening + narrowing, False) | self.CLEAR_FIELDS
-        return fields | {"dry_run": dry_run, "dag_run_id": run_id, "reset_dag_runs": True}
-
-    def _selection(self, tasks: Sequence[TaskInstance]) -> Json:
-        if self.abilities.clears_by_id:
-            return {
-                "task_instance_ids": [task.id for task in tasks],
-                "whole_expansion_ids": [],
-                "include_later_loop_iterations": False,
-                "keep_task_state": False,
-            }
-        if self.abilities.clears_one_index:
-            return {"task_ids": [list(task.key) for task in tasks]}
-        task_ids, wanted = sorted({task.task_id for task in tasks}), {task.key for task in tasks}
-        if all(task.map_index < 0 for task in tasks):
-            return {"task_ids": task_ids}
-        # A task id means all its indexes, so the only two sets that can be named are checked, never assumed.
-        present = self.task_instances([tasks[0].dag_id], [tasks[0].run_id], task_ids=task_ids)
-        if wanted == {task.key for task in present if task.state in FAILED}:
-            return {"task_ids": task_ids, "only_failed": True}
-        idle = {State.NONE, State.REMOVED}  # the plan lists these apart: they have no result to lose
-        if wanted == {task.key for task in present if task.key in wanted or task.state not in idle}:
-            return {"task_ids": task_ids}
-        raise Conflict(
-            f"{self._client.name} can clear every index of {some(task_ids)}, or every failed one, and "
-            "this is neither. Nothing was cleared. Ask for the whole task, or for its failed indexes."
-        )
-
-    def _changed(self, tasks: Sequence[TaskInstance]) -> Conflict:
-        names = some(label(task.key) for task in tasks)
-        return Conflict(f"{names} changed on {self._client.name}, so nothing was cleared. Ask again.")
+            if not self.abilities.clears_by_id:
+                raise
+            changed = f"{some(label(task.key) for task in tasks)} changed on {self._client.name}"
+            raise Conflict(f"{changed}, so nothing was cleared. Ask again.") from None
 
     def mark(self, tasks: Sequence[TaskInstance], state: State, *, note: str | None) -> None:
-        for done, write in enumerate(self._marks(tasks, state, fitted(note) if note else None)):
+        for done, write in enumerate(self._marks(tasks, state, fitted(note))):
             try:
                 write()
             except Unavailable as error:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from bot.airflow import endpoints, logs
@@ -22,8 +22,6 @@ _PAST_THE_END = 1_000_000
 
 class AirflowV1(RestAirflow):
     LISTS = ListsV1
-    # With these a clear would follow an ExternalTaskMarker into other DAGs.
-    CLEAR_FIELDS: ClassVar[Json] = {"include_subdags": False, "include_parentdag": False}
 
     def _details(self, dag_id: str) -> Json:
         # The details lack the next run before 2.8, and the owners from then on.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 from urllib.parse import quote
 
 from bot.airflow import decode, endpoints, faults, logs
@@ -21,7 +21,6 @@ _INTERVAL_TIMETABLES = ["CronDataIntervalTimetable", "DeltaDataIntervalTimetable
 
 class AirflowV2(RestAirflow):
     LISTS = ListsV2
-    CLEAR_FIELDS: ClassVar[Json] = {}
 
     def _has_intervals_by_kind(self, dag: Dag) -> bool:
         if not self._features.filters_timetables:

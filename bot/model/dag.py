@@ -85,6 +85,7 @@ class Dag:
     docs: str | None = None
     params: Mapping[str, "Param"] = field(default_factory=dict)
     is_versioned: bool = False  # its bundle keeps old code, so a rerun can use the original
+    running_runs: int | None = None  # at most so many; None where Airflow does not say
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,27 @@ class Run:
     note: str | None = None
     conf: Mapping[str, Any] = field(default_factory=dict, repr=False)
     is_stranded: bool = False  # Airflow 2 never starts a backfill's run that a clear has queued
+
+    @property
+    def is_tick(self) -> bool:
+        """Whether the schedule gave it its date."""
+        return self.is_dated and self.run_type in {"scheduled", "backfill"}
+
+
+@dataclass(frozen=True)
+class History:
+    """A DAG's newest runs, and what they prove about its others."""
+
+    runs: tuple[Run, ...]  # newest first
+    whole_after: datetime | None  # every run with a later date is among them; None: every run is
+    may_have_undated: bool
+
+    @property
+    def is_whole(self) -> bool:
+        return self.whole_after is None
+
+    def reaches(self, moment: datetime) -> bool:
+        return self.whole_after is None or moment > self.whole_after
 
 
 @dataclass(frozen=True, slots=True)

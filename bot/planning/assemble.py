@@ -57,11 +57,11 @@ def assemble(
     )
 
 
-def refuse_past(limit: int, count: int, things: str) -> None:
+def refuse_past(limit: int, count: int, things: str, *, is_so_far: bool = False) -> None:
     if count > limit:
         raise Refusal(
-            f"That is {count:,} {things}, and a plan holds at most {limit:,}. Narrow it with fewer dates, "
-            "--task or --only-failed."
+            f"That is {'at least ' * is_so_far}{count:,} {things}, and a plan holds at most {limit:,}. "
+            "Narrow it with fewer dates, --task or --only-failed."
         )
 
 

@@ -120,7 +120,7 @@ def _say_what_is_unknown(draft: Draft) -> None:
 def say_what_was_found(draft: Draft) -> None:
     """For an empty plan over runs that exist."""
     subject = draft.subject
-    if draft.steps or not subject.views or draft.left:
+    if draft.steps or draft.left or (subject.has_every_run and not subject.views):
         return
     states = Counter(row.state for view in subject.views for row in view)
     counts = [f"{count:,} {state.words}" for state, count in states.most_common()]

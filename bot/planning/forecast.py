@@ -97,7 +97,7 @@ class _Scheduler:
         checks = [(task.trigger_rule, parents)]
         if task.task_id in graph.teardowns:
             checks = [("one_success", sorted(graph.setups.intersection(parents))), ("all_done", parents)]
-        elif task.trigger_rule != "always":
+        elif graph.setups and task.trigger_rule != "always":
             checks.append(("all_success", [s for s in graph.setups_of(task.task_id) if s not in parents]))
         verdicts = []
         before: list[_End] = []

@@ -24,7 +24,8 @@ def states_of(request: Request) -> frozenset[State] | None:
 def wants_only_failures(request: Request) -> bool:
     """Whether a run in which no task failed has nothing to select."""
     states = states_of(request)
-    return request.from_failed or (states is not None and states <= FAILED)
+    is_by_time = request.failed_since is not None or request.failed_between is not None
+    return request.from_failed or is_by_time or (states is not None and states <= FAILED)
 
 
 def names_tasks(request: Request) -> bool:

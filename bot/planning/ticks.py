@@ -1,6 +1,6 @@
 """A schedule's dates, worked out as the scheduler does, where Airflow cannot list them itself."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 
@@ -15,14 +15,22 @@ def is_plain(schedule: Schedule) -> bool:
 
 
 @lru_cache(maxsize=256)
+def _clock_of(cron: str) -> tuple[Collection[object], Collection[object]]:
+    """The minutes and the hours in which it fires."""
+    minutes, hours, *_ = croniter.expand(cron)[0]
+    return range(60) if minutes == ["*"] else minutes, range(24) if hours == ["*"] else hours
+
+
 def is_hourly(cron: str) -> bool:
     """Whether it fires in every hour, so that it looks the same from every zone."""
-    hours = croniter.expand(cron)[0][1]
-    return hours == ["*"] or len(hours) == 24
+    return len(_clock_of(cron)[1]) == 24
 
 
 @lru_cache(maxsize=4096)
 def fires_at(cron: str, wall_clock: datetime) -> bool:
+    minutes, hours = _clock_of(cron)
+    if wall_clock.minute not in minutes or wall_clock.hour not in hours:  # this spares most zones a search
+        return False
     return bool(croniter(cron, wall_clock - timedelta(seconds=1)).get_next(datetime) == wall_clock)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import available_timezones
 
 from bot.model.dag import Dag
@@ -31,7 +31,7 @@ class Readings:
         names = self.names
         if self.cron is not None:
             for tick in ticks:
-                names = tuple(name for name in names if _fits(self.cron, zone_named(name), tick)) or names
+                names = _fitting(self.cron, names, tick) or names
         return replace(self, names=names)
 
 
@@ -116,7 +116,12 @@ def _is_midnight(moment: datetime, name: str) -> bool:
     return moment.astimezone(zone_named(name)).time() == time()
 
 
-def _fits(cron: str, zone: tzinfo, tick: datetime) -> bool:
+@lru_cache(maxsize=256)  # the DAGs of an outage share a few schedules
+def _fitting(cron: str, names: tuple[str, ...], tick: datetime) -> tuple[str, ...]:
     # A tick in the hour that the clocks skip fits only under the offset from before the change.
-    offsets = {moment.astimezone(zone).utcoffset() for moment in (tick, tick - timedelta(hours=2))}
-    return any(fires_at(cron, tick.replace(tzinfo=None) + (offset or timedelta())) for offset in offsets)
+    moments, plain = (tick, tick - timedelta(hours=2)), tick.replace(tzinfo=None)
+    offsets = [[moment.astimezone(zone).utcoffset() for zone in map(zone_named, names)] for moment in moments]
+    good = {each for each in set().union(*offsets) if fires_at(cron, plain + (each or timedelta()))}
+    return tuple(
+        name for name, now, before in zip(names, *offsets, strict=True) if now in good or before in good
+    )

@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 
 from bot.airflow.errors import Denied, TooMany
 from bot.model import limits
-from bot.model.dag import Dag, Run, Tick
+from bot.model.dag import Dag, History, Run, Tick
 from bot.model.names import did_you_mean
 from bot.model.request import Offer, Refusal, Request, Verb
 from bot.model.when import Latest, RunId, When
@@ -31,7 +31,7 @@ _FEW_RUNS = 60  # reading them costs less than the counts that would spare it
 class Found:
     dag: Dag
     zone: Zone
-    recent: Sequence[Run]  # the DAG's runs that were due last, newest first
+    recent: Sequence[Run]  # the DAG's newest runs, newest first
     windows: Sequence[Window] = ()
     runs: Sequence[Run] = ()  # oldest first
     missing: Sequence[Tick] = ()  # the schedule's dates up to now that have no run, if asked for
@@ -45,12 +45,12 @@ def find(
     *,
     with_missing: bool = False,
     zone: Zone | None = None,
-    recent: Sequence[Run] | None = None,
+    history: History | None = None,
 ) -> Found:
     """Refuses, with the readings as offers, where the zone is unknown and changes the answer."""
-    recent = visit.airflow.recent_runs(dag.dag_id, RECENT) if recent is None else recent
+    history = history or visit.airflow.histories([dag.dag_id], RECENT)[dag.dag_id]
     try:
-        return _Search(visit, dag, when, with_missing, zone, recent).found()
+        return _Search(visit, dag, when, with_missing, zone, history).found()
     except TooMany as many:
         refuse_past(limits.RUNS, many.count, "runs")
         raise
@@ -58,14 +58,15 @@ def find(
 
 class _Search:
     def __init__(
-        self, visit: Visit, dag: Dag, when: When, with_missing: bool, zone: Zone | None, recent: Sequence[Run]
+        self, visit: Visit, dag: Dag, when: When, with_missing: bool, zone: Zone | None, history: History
     ) -> None:
         self._visit, self._airflow, self._dag = visit, visit.airflow, dag
         self._request = replace(visit.request, when=when)
         self._with_missing = with_missing
         self._zone = zone
         self._wants_failures = wants_only_failures(visit.request)
-        self._recent = recent
+        self._history, self._recent = history, history.runs
+        self._has_every_run = True
         self._named = [run for part in when if (run := self._run_named(part))]
         self._runs: list[Run] = []
         self._listed: list[datetime] | None = None
@@ -86,12 +87,13 @@ class _Search:
         missing = self._missing(zone.tz, windows) if self._with_missing else ()
         refuse_past(limits.RUNS, len(runs) + len(missing), "runs")
         oldest_first = sorted(runs.values(), key=lambda run: run.date)
-        has_every_run = not self._wants_failures or len(self._runs) < _FEW_RUNS
-        return Found(self._dag, zone, self._recent, windows, oldest_first, missing, has_every_run)
+        return Found(self._dag, zone, self._recent, windows, oldest_first, missing, self._has_every_run)
 
     def _run_named(self, part: object) -> Run | None:
         if isinstance(part, Latest):
-            return next(iter(self._airflow.runs_before(self._dag.dag_id, None, 1)), None)
+            is_known = not self._recent or self._history.reaches(self._recent[0].date)
+            newest = self._recent if is_known else self._airflow.runs_before(self._dag.dag_id, None, 1)
+            return next(iter(newest), None)
         if not isinstance(part, RunId):
             return None
         known = {run.run_id: run for run in self._recent}
@@ -119,12 +121,23 @@ class _Search:
         return dates.opened((*windows, *named), past=request.past, future=request.future)
 
     def _read_runs(self, window: Window) -> list[Run]:
-        if len(self._recent) < RECENT:
+        if self._history.reaches(window.first):
             return [run for run in self._recent if window.holds(run.date)]
         first, last = (None if end in {EARLIEST, LATEST} else end for end in window)
-        if self._wants_failures:
-            return self._airflow.troubled_runs(self._dag.dag_id, first, last, few=_FEW_RUNS, most=limits.RUNS)
-        return self._airflow.runs(self._dag.dag_id, first, last, most=limits.RUNS)
+        dag_id, undated = self._dag.dag_id, self._history.may_have_undated
+        if not self._wants_failures:
+            return self._airflow.runs(dag_id, first, last, most=limits.RUNS, with_undated=undated)
+        if self._looks_short(window):
+            with suppress(TooMany):
+                return self._airflow.runs(dag_id, first, last, most=2 * _FEW_RUNS, with_undated=undated)
+        self._has_every_run = False
+        return self._airflow.troubled_runs(dag_id, first, last, most=limits.RUNS, with_undated=undated)
+
+    def _looks_short(self, window: Window) -> bool:
+        """At the pace of the newest runs."""
+        newest, oldest = self._recent[0].date, self._recent[-1].date
+        length = min(window.last, newest) - max(window.first, self._dag.start_date or EARLIEST)
+        return length * (len(self._recent) - 1) <= (newest - oldest) * _FEW_RUNS
 
     def _runs_in(self, windows: Sequence[Window]) -> list[Run]:
         return [run for run in self._runs if any(window.holds(run.date) for window in windows)]
@@ -227,7 +240,7 @@ class _Search:
 
 
 def _ticks_among(runs: Sequence[Run]) -> list[datetime]:
-    return [run.date for run in runs if run.is_dated and run.run_type in {"scheduled", "backfill"}]
+    return [run.date for run in runs if run.is_tick]
 
 
 def _sample(ticks: list[datetime]) -> list[datetime]:

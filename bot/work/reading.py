@@ -1,7 +1,7 @@
 """Reading a DAG's graph and its runs' task instances, with as few rows as the question allows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Sized
 from itertools import compress
 
 from bot.airflow.api import Airflow
@@ -11,11 +11,11 @@ from bot.model.dag import Key, Run, State, Task, TaskInstance
 from bot.planning.graph import Graph, groups_of
 from bot.planning.view import RunView, is_placeholder
 from bot.policy import matches
-from bot.work.together import for_each
+from bot.together import for_each, readers
 
 NOT_SUCCESS = frozenset(State) - {State.SUCCESS}
 MOST_ROWS = 4 * limits.TASK_INSTANCES  # a plan's runs may hold more rows than the plan selects
-_FEW_ROWS = 200  # one call for all of them is then quicker than two
+_FEW_ROWS = 200
 _GROUPS_ASKED = 20  # each costs a call
 
 
@@ -58,12 +58,17 @@ def with_mapped_groups(
 
 
 def full_views(airflow: Airflow, graph: Graph, runs: Sequence[Run]) -> list[RunView]:
-    return _views(graph, runs, _rows(airflow, runs))
+    return views_of(graph, runs, _rows(airflow, runs))
 
 
 def unsuccessful(airflow: Airflow, graph: Graph, runs: Sequence[Run]) -> list[RunView]:
     """Sparse, and unchecked: a task that a run lacks passes for a success."""
-    return _views(graph, runs, _rows(airflow, runs, states=NOT_SUCCESS), is_sparse=True)
+    return views_of(graph, runs, _rows(airflow, runs, states=NOT_SUCCESS), is_sparse=True)
+
+
+def are_few(runs: Sized, tasks: Sized) -> bool:
+    """Whether one call for all their rows is quicker than those that would spare the successes."""
+    return len(runs) * len(tasks) <= _FEW_ROWS
 
 
 def read_views(
@@ -74,14 +79,17 @@ def read_views(
     after_failures: bool = False,
 ) -> list[RunView]:
     """Successes are read only for the tasks in `successes`, and with `after_failures` for those after one."""
-    if len(runs) * len(graph.tasks) <= _FEW_ROWS or graph.tasks.keys() <= set(successes):
+    if are_few(runs, graph.tasks) or graph.tasks.keys() <= set(successes):
         return full_views(airflow, graph, runs)
-    views = unsuccessful(airflow, graph, runs)
-    relevant = [view for view in views if successes or view.rows]
     # The forecast asks of some successes whether they really ran.
     mapped = [name for name, task in graph.tasks.items() if task.is_mapped]
     whole = {*successes, *graph.setups, *graph.teardowns, *mapped, *graph.choosers}
     whole.update(parent for name in mapped for parent in graph.parents[name])
+    with readers() as pool:  # counting is the database's work and listing the server's, so they overlap
+        counted = graph.tasks.keys() - whole
+        is_regular = pool.submit(airflow.has_one_each, runs[0].dag_id, [run.run_id for run in runs], counted)
+        views = unsuccessful(airflow, graph, runs)
+    relevant = [view for view in views if successes or view.rows]
     unended = {name for view in relevant for name in view.rows if name in graph.tasks}
     whole.update(
         name for group in {g for each in unended for g in groups_of(each)} for name in graph.feeding(group)
@@ -91,10 +99,10 @@ def read_views(
     some = [view.run for view in relevant]
     if not some:
         return views
-    if airflow.has_one_each(some[0].dag_id, [run.run_id for run in some], graph.tasks.keys() - whole):
+    if is_regular.result():
         rows = [row for view in relevant for row in view if row.task_id not in whole]
         rows += _rows(airflow, some, task_ids=whole)
-        exact = _views(graph, some, rows, is_sparse=True, whole=whole)
+        exact = views_of(graph, some, rows, is_sparse=True, whole=whole)
     else:
         exact = full_views(airflow, graph, some)
     by_id = {view.run.run_id: view for view in exact}
@@ -137,7 +145,7 @@ def _rows(
     return airflow.task_instances(dag_ids, run_ids, task_ids=task_ids, states=states, most=MOST_ROWS)
 
 
-def _views(
+def views_of(
     graph: Graph,
     runs: Sequence[Run],
     rows: Iterable[TaskInstance],

@@ -330,8 +330,9 @@ def test_links_come_from_assets_triggers_markers_and_sensors(world, adapter):
     }
     if world.server.major == 2:
         expected.add(Link(source, world["waiter"], LinkKind.MARKER, "marker"))
-    assert set(adapter.links_from(source, adapter.tasks(source))) == expected
-    assert adapter.links_from(world["consumer"], adapter.tasks(world["consumer"])) == []
+    by_assets = adapter.asset_links([source, world["consumer"], *(f"{'x' * 200}{n}" for n in range(50))])
+    assert {*by_assets, *adapter.operator_links(source, adapter.tasks(source))} == expected
+    assert adapter.asset_links([world["consumer"]]) == adapter.asset_links([]) == []
 
     sensor = Link(source, world["waiter"], LinkKind.SENSOR, "wait")
     assert [link for link in adapter.sensor_links() if link.source.startswith(world.prefix)] == [sensor]

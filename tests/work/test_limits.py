@@ -76,3 +76,18 @@ def test_too_many_task_instances_are_refused_before_they_are_read(airflow, core,
     assert "That is 12 task instances, and a plan holds at most 11. Narrow it" in message
     assert not [each for each in reads(proxy, "/taskInstances") if dag.id in str(each.body)]
     assert "That is 12 task instances" in core.refusal(f"{dag} 2024-06 -f").message
+
+
+@pytest.mark.airflow(major=3)
+def test_many_dags_that_are_too_large_together_are_refused_before_all_are_read(
+    airflow, core, proxy, monkeypatch
+):
+    for dag in airflow.add_dags(*(airflow.spec("a", "b") for _ in range(3))):
+        dag.seed("2024-06-01..2024-06-02", "failed")
+
+    monkeypatch.setattr(limits, "TASK_INSTANCES", 5)
+    assert "That is at least 8 task instances" in core.refusal(f"{airflow.prefix}* 2024-06").message
+    monkeypatch.setattr(limits, "RUNS", 3)
+    proxy.requests.clear()
+    assert "That is at least 4 runs" in core.refusal(f"{airflow.prefix}* 2024-06").message
+    assert reads(proxy, "/taskInstances") == []

@@ -123,3 +123,19 @@ def test_a_plan_over_two_rules_offers_to_split_and_names_the_dags_it_may_not_tou
     for dag in (finance, sales):
         part = core.ask(offer(case, dag.id))
         assert (part.plan.dag_ids, listed(part)) == ([dag.id], [("2024-06-01", "load")])
+
+
+def test_many_dags_share_their_lists_and_cost_only_their_own_graphs(airflow, start_core, proxy):
+    dags = airflow.add_dags(*(airflow.spec("a >> b") for _ in range(6)))
+    for number, dag in enumerate(dags):
+        dag.seed("2024-05-20..2024-05-31")
+        dag.seed("2024-06-01", {"ab"[number % 2]: "failed"})
+    core = start_core(url=proxy.url)
+
+    case = core.ask(f"{airflow.prefix}* 2024-06-01 --only-failed")
+
+    assert [(step.dag_id, task.task_id) for step, _, task in case.plan.tasks()] == [
+        (dag.id, name) for number, dag in enumerate(dags) for name in "ab"[number % 2 :]
+    ]
+    shared = [each for each in proxy.requests if each.path.endswith(("/list", "/assets", "/datasets"))]
+    assert len(shared) == 4 or not airflow.server.is_at_least("3.3" if airflow.major == 3 else "2.10.3")

@@ -13,10 +13,10 @@ from bot.model.request import Request, Verb
 from bot.model.zone import offset_at, zone_named
 from bot.planning import zones
 from bot.planning.obstacles import COMPANION_HINT
+from bot.together import for_each
 from bot.work.advance.companion import COMPANION
 from bot.work.airflows import Airflows, Visit
 from bot.work.finding import RECENT
-from bot.work.together import for_each
 
 NAMES = 8
 
@@ -102,7 +102,7 @@ def _zoning(visit: Visit, ruled: tuple[str, Rule]) -> _Zoning:
     readings = zones.readings(visit.request, dag, None, visit.entry.timezone, is_told)
     ticks = [dag.next_tick.logical_date] if dag.next_tick else []
     if readings.cron is not None and not ticks:
-        ticks = [run.date for run in airflow.recent_runs(dag_id, RECENT) if run.run_type == "scheduled"]
+        ticks = [run.date for run in airflow.runs_before(dag_id, None, RECENT) if run.run_type == "scheduled"]
         readings = readings.narrowed(ticks)
     moment = ticks[0] if ticks else visit.now
     if rule.timezone is None:

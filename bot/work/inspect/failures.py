@@ -14,12 +14,12 @@ from bot.model.request import Offer, Request, Verb
 from bot.model.when import RunId
 from bot.planning.dates import EARLIEST
 from bot.planning.graph import Graph
+from bot.together import for_each
 from bot.work.airflows import Visit
 from bot.work.finding import find
 from bot.work.inspect.asking import about, if_allowed, log_of, one_dag, rerun_of
 from bot.work.inspect.words import ago, readable, short_name
 from bot.work.reading import MOST_ROWS
-from bot.work.together import for_each
 
 HOUR = timedelta(hours=1)
 HOURS = (24, 6, 1)  # each is tried when the one before holds too many failures

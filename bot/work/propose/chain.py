@@ -14,7 +14,8 @@ from bot.planning.subject import Draft
 from bot.policy import matches
 from bot.work.airflows import Visit, refuse_too_many_dags
 from bot.work.finding import Found, find
-from bot.work.propose.drafts import as_fed, links_of, read_draft
+from bot.work.propose.ahead import Ahead
+from bot.work.propose.drafts import as_fed, read_draft
 
 _NEIGHBOURS = 3  # a run's interval can lie a period before or after its date
 
@@ -44,7 +45,7 @@ def follow(visit: Visit, roots: Sequence[Draft]) -> Chain:
     if not drafts:
         return Chain(list(roots), ())
     changed = {dag_id: _periods(draft, only_planned=True) for dag_id, draft in drafts.items()}
-    links = _discover(visit, list(drafts.values()))
+    links, aheads = _discover(visit, list(drafts.values()))
     for dag_id in upstream_first(drafts, links):
         incoming = [link for link in links if link.target == dag_id and changed.get(link.source)]
         by_itself = {link.source for link in incoming if _starts_target(drafts[link.source], link)}
@@ -54,7 +55,7 @@ def follow(visit: Visit, roots: Sequence[Draft]) -> Chain:
         sources = [drafts[source] for source in sorted({link.source for link in incoming} - by_itself)]
         if sources and dag_id not in drafts:
             periods = [each for source in sources for each in changed[source.subject.dag.dag_id]]
-            drafts[dag_id] = _fed(as_fed(visit, dag_id), dag_id, sources, periods)
+            drafts[dag_id] = _fed(as_fed(visit, dag_id), aheads[dag_id], dag_id, sources, periods)
             changed[dag_id] = _periods(drafts[dag_id])
     used = [link for link in links if changed.get(link.source)]
     for draft in drafts.values():
@@ -70,10 +71,11 @@ def follow(visit: Visit, roots: Sequence[Draft]) -> Chain:
     )
 
 
-def _discover(visit: Visit, roots: Sequence[Draft]) -> list[Link]:
+def _discover(visit: Visit, roots: Sequence[Draft]) -> tuple[list[Link], dict[str, Ahead]]:
+    """The links, and what was read of each DAG that they lead to."""
     sensors, request = visit.airflow.sensor_links(), visit.request
     leaving = {draft.subject.dag.dag_id: list(draft.subject.links) for draft in roots}
-    links, edge = [], list(leaving)
+    links, aheads, edge = [], {}, list(leaving)
     for source in edge:
         for link in (*leaving[source], *(each for each in sensors if each.source == source)):
             # A sensor on the DAG's own past is no cycle: it orders runs, not DAGs.
@@ -81,20 +83,22 @@ def _discover(visit: Visit, roots: Sequence[Draft]) -> list[Link]:
                 continue
             links.append(link)
             if link.target not in leaving:
-                _require(visit, link)
-                leaving[link.target] = links_of(visit, link.target, visit.airflow.tasks(link.target))
+                aheads[link.target] = ahead = _allowed(visit, link)
+                leaving[link.target] = ahead.links(link.target)
                 edge.append(link.target)
                 refuse_too_many_dags(len(edge))
-    return links
+    return links, aheads
 
 
-def _require(visit: Visit, link: Link) -> None:
+def _allowed(visit: Visit, link: Link) -> Ahead:
+    ahead = Ahead(visit, [link.target])
     try:
-        visit.dag(link.target, to_write=True)
+        ahead.dag(link.target)
     except Refusal as refusal:
         without = replace(visit.request, exclude_dags=(*visit.request.exclude_dags, link.target))
         text = f"{link.source} feeds {link.target}. {refusal.message}"
         raise Refusal(text, Offer(f"Leave {link.target} out", without)) from None
+    return ahead
 
 
 def _starts_target(source: Draft, link: Link) -> bool:
@@ -103,8 +107,8 @@ def _starts_target(source: Draft, link: Link) -> bool:
     return starts and any(task.task_id == link.task_id and task.may_run for task in tasks)
 
 
-def _fed(visit: Visit, dag_id: str, sources: Sequence[Draft], changed: list[Period]) -> Draft:
-    found = find(visit, visit.dag(dag_id, to_write=True), ())
+def _fed(visit: Visit, ahead: Ahead, dag_id: str, sources: Sequence[Draft], changed: list[Period]) -> Draft:
+    found = find(visit, ahead.dag(dag_id), (), history=ahead.history(dag_id))
     runs = _covering(visit, found, changed)
     periods = [period_of(run, found.dag.schedule, found.zone) for run in runs]
     held = {}
@@ -120,7 +124,7 @@ def _fed(visit: Visit, dag_id: str, sources: Sequence[Draft], changed: list[Peri
         for period in periods:
             if bad := inputs.overlapping(period):
                 held[period.date] = f"{subject.dag.dag_id} of {source.date(bad[0].date)}"
-    draft = read_draft(visit, replace(found, runs=[run for run in runs if run.date not in held]))
+    draft = read_draft(visit, replace(found, runs=[run for run in runs if run.date not in held]), ahead)
     for date, what in held.items():
         text = (
             f"Left out {dag_id} of {{}}: one of its inputs, {what}, has not succeeded and "

@@ -1,67 +1,39 @@
 """Reading all that a planner needs to know about one DAG."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime
 
 from bot.airflow.errors import TooMany
 from bot.model import limits
-from bot.model.dag import Key, Link, LinkKind, Run, State, Task
+from bot.model.dag import Key, LinkKind, State
 from bot.model.request import Refusal, Request, Verb
 from bot.planning.assemble import refuse_past
 from bot.planning.dates import JIFFY, Window
 from bot.planning.drafting import drafted
 from bot.planning.graph import Graph
-from bot.planning.select import Selection, states_of
+from bot.planning.select import Selection, states_of, wants_only_failures
 from bot.planning.subject import Draft, Subject
 from bot.planning.view import RunView
 from bot.work.advance.companion import COMPANION
 from bot.work.airflows import Visit
 from bot.work.finding import RECENT, Found
+from bot.work.propose.ahead import Ahead
 from bot.work.reading import (
     guarded_in,
     protected_in,
-    read_graph,
     read_views,
     unsuccessful,
+    views_of,
     with_mapped_groups,
 )
-from bot.work.together import readers
-
-_ACTIVE_RUNS = frozenset({State.QUEUED, State.RUNNING})
-
-
-class Ahead:
-    """The reads that need only a DAG's id, begun at once: a round trip to Airflow is mostly waiting."""
-
-    def __init__(self, visit: Visit, dag_id: str, recent: Sequence[Run] | None = None) -> None:
-        self._airflow, self._dag_id = visit.airflow, dag_id
-        pool = readers()
-        self.tasks = pool.submit(visit.airflow.tasks, dag_id)
-        self.recent = pool.submit(
-            lambda: visit.airflow.recent_runs(dag_id, RECENT) if recent is None else recent
-        )
-        self.graph = pool.submit(self._graph)
-        self.links = pool.submit(lambda: links_of(visit, dag_id, self.tasks.result()))
-        self.active = pool.submit(self._active)
-        pool.shutdown(wait=False)
-
-    def _graph(self) -> Graph | None:
-        """Only a scheduled run is sure to have a row for each task, and so to show every setup."""
-        run = next((each for each in self.recent.result() if each.run_type == "scheduled"), None)
-        return read_graph(self._airflow, self.tasks.result(), run) if run else None
-
-    def _active(self) -> list[Run]:
-        if len(recent := self.recent.result()) < RECENT:
-            return [run for run in recent if run.state in _ACTIVE_RUNS]
-        return self._airflow.runs(self._dag_id, states=_ACTIVE_RUNS)
 
 
 def read_draft(
     visit: Visit,
     found: Found,
-    ahead: Ahead | None = None,
+    ahead: Ahead,
     *,
     failed_within: Window | None = None,
     redo: Mapping[str, frozenset[Key]] | None = None,
@@ -73,11 +45,9 @@ def read_draft(
         )
     rule = visit.policy.rule_for(visit.env, dag.dag_id)
     involves_backfills = found.missing or any(run.run_type == "backfill" for run in found.runs)
-    ahead = ahead or Ahead(visit, dag.dag_id, found.recent)
-    any_run = next(iter([*found.runs[-1:], *found.recent]), None)
-    graph = ahead.graph.result() or read_graph(airflow, ahead.tasks.result(), any_run)
+    graph = ahead.graph(found)
     selection = Selection(request, graph, dag.dag_id, is_one_of_many=not visit.names_one_dag)
-    views = _read_views(visit, found, graph, selection, failed_within is not None, bool(redo))
+    views = _read_views(visit, found, ahead, graph, selection, bool(redo))
     is_new = bool(found.missing) or request.verb is Verb.TRIGGER
     graph, views = with_mapped_groups(airflow, dag.dag_id, graph, views, is_new)
     needs_companion = involves_backfills and not airflow.abilities.has_backfills
@@ -101,9 +71,9 @@ def read_draft(
         guarded=guarded_in(airflow, views, protected),
         previous=_previous(visit, found, graph) if graph.depends_on_past else {},
         recent=found.recent,
-        active=ahead.active.result(),
+        active=ahead.active(dag.dag_id),
         backfills=airflow.backfills(dag.dag_id) if involves_backfills else (),
-        links=ahead.links.result(),
+        links=ahead.links(dag.dag_id),
         has_companion=companion is not None and not companion.is_paused and not companion.is_stale,
     )
     draft = drafted(subject, selection)
@@ -111,23 +81,17 @@ def read_draft(
     return draft
 
 
-def links_of(visit: Visit, dag_id: str, tasks: Sequence[Task]) -> list[Link]:
-    rule = visit.policy.rule_for(visit.env, dag_id)
-    fed = [
-        Link(dag_id, target, LinkKind.FEEDS) for target in (rule.feeds if rule else ()) if target != dag_id
-    ]
-    return fed + visit.airflow.links_from(dag_id, tasks)
-
-
 def _read_views(
-    visit: Visit, found: Found, graph: Graph, selection: Selection, is_by_failure: bool, is_retry: bool
+    visit: Visit, found: Found, ahead: Ahead, graph: Graph, selection: Selection, is_retry: bool
 ) -> list[RunView]:
     request = visit.request
-    successes = _selectable_successes(request, selection, is_by_failure)
+    successes = _selectable_successes(request, selection)
     if successes and states_of(request) is None and not is_retry:
         runs = len(found.runs) * (request.verb is not Verb.BACKFILL or request.reset_dagruns)
         count = runs * len(successes) + len(found.missing) * len(graph.tasks)
         refuse_past(limits.TASK_INSTANCES, count, "task instances")
+    if (rows := ahead.rows.get(found.dag.dag_id)) is not None:
+        return views_of(graph, found.runs, rows)
     try:
         return read_views(visit.airflow, graph, found.runs, successes, request.from_failed or is_retry)
     except TooMany as many:
@@ -135,10 +99,10 @@ def _read_views(
         raise
 
 
-def _selectable_successes(request: Request, selection: Selection, is_by_failure: bool) -> Collection[str]:
+def _selectable_successes(request: Request, selection: Selection) -> Collection[str]:
     states = states_of(request)
     alike = {State.SUCCESS, State.NONE}  # unread, a success looks like a task that the run lacks
-    only_failures = is_by_failure or request.from_failed or (states is not None and not states & alike)
+    only_failures = wants_only_failures(request) or (states is not None and not states & alike)
     return () if only_failures else selection.task_ids
 
 

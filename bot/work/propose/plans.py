@@ -1,7 +1,8 @@
 """A plan for a typed request: over one DAG, many, or those that failed in a window."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import re2
 
@@ -18,11 +19,12 @@ from bot.planning.subject import Draft
 from bot.planning.trigger import days_of, refuse_dates_on_a_schedule
 from bot.work.airflows import Airflows, Visit, refuse_too_many_dags
 from bot.work.finding import Found, find
+from bot.work.propose.ahead import Ahead
 from bot.work.propose.chain import Chain, follow
-from bot.work.propose.drafts import Ahead, read_draft
+from bot.work.propose.drafts import read_draft
 from bot.work.propose.nearby import say_what_has_no_run
 from bot.work.propose.outage import outage_of
-from bot.work.together import for_each
+from bot.work.propose.several import draft_each
 
 
 def propose(airflows: Airflows, person: Person | None, request: Request) -> Plan:
@@ -34,7 +36,7 @@ def propose(airflows: Airflows, person: Person | None, request: Request) -> Plan
         visit = replace(visit, request=replace(visit.request, dag=next(iter(whens))))  # it was bold text
     window = outage.window if outage else None
     drafts, notices = draft_each(
-        visit, list(whens), lambda dag_id: _draft(visit, dag_id, whens[dag_id], window)
+        visit, list(whens), partial(_find, visit, whens), partial(_draft, visit, window)
     )
     _refuse_unknown_tasks(visit, drafts)
     chain = follow(visit, drafts) if request.recursive else None
@@ -51,17 +53,17 @@ def propose(airflows: Airflows, person: Person | None, request: Request) -> Plan
     return finished(visit, zone, chain.drafts if chain else drafts, notices, chain)
 
 
-def _draft(visit: Visit, dag_id: str, when: When, failed_within: Window | None) -> Draft:
-    request = visit.request
-    ahead = Ahead(visit, dag_id) if visit.policy.may_ask(visit.person, visit.env, dag_id) else None
-    dag = visit.dag(dag_id, to_write=True)
-    assert ahead is not None
-    if request.verb is Verb.TRIGGER:
-        refuse_dates_on_a_schedule(request, dag)
-    found = find(visit, dag, when, with_missing=request.verb is Verb.BACKFILL, recent=ahead.recent.result())
-    found = with_days(visit, found)
+def _find(visit: Visit, whens: Mapping[str, When], ahead: Ahead, dag_id: str) -> Found:
+    dag, verb = ahead.dag(dag_id), visit.request.verb
+    if verb is Verb.TRIGGER:
+        refuse_dates_on_a_schedule(visit.request, dag)
+    found = find(visit, dag, whens[dag_id], with_missing=verb is Verb.BACKFILL, history=ahead.history(dag_id))
+    return with_days(visit, found)
+
+
+def _draft(visit: Visit, failed_within: Window | None, ahead: Ahead, found: Found) -> Draft:
     draft = read_draft(visit, found, ahead, failed_within=failed_within)
-    if visit.names_one_dag and request.verb is not Verb.TRIGGER:
+    if visit.names_one_dag and visit.request.verb is not Verb.TRIGGER:
         say_what_has_no_run(visit, found, draft)
     return draft
 
@@ -80,28 +82,6 @@ def with_days(visit: Visit, found: Found) -> Found:
         and (tick.logical_date in instants or tick.logical_date.astimezone(found.zone.tz).date() not in taken)
     ]
     return replace(found, runs=runs, missing=days)
-
-
-def draft_each(
-    visit: Visit, dag_ids: Sequence[str], read: Callable[[str], Draft]
-) -> tuple[list[Draft], list[Notice]]:
-    """One DAG's refusal does not stop the repair of the others; the card says what it left out."""
-
-    def attempt(dag_id: str) -> Draft | Refusal:
-        try:
-            return read(dag_id)
-        except Refusal as refusal:
-            return refusal
-
-    results = dict(zip(dag_ids, for_each(attempt, dag_ids), strict=True))
-    refusals = {dag_id: each for dag_id, each in results.items() if isinstance(each, Refusal)}
-    drafts = [each for each in results.values() if isinstance(each, Draft)]
-    if refusals and (visit.request.recursive or not any(draft.steps for draft in drafts)):
-        raise next(iter(refusals.values()))
-    return drafts, [
-        Notice(Concern.LEFT_OUT, f"Left out {dag_id}. {refusal.message}")
-        for dag_id, refusal in refusals.items()
-    ]
 
 
 def finished(

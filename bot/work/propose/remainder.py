@@ -9,10 +9,12 @@ from bot.model.request import Refusal, Verb
 from bot.model.when import Instant, RunId, Span
 from bot.planning.subject import Draft
 from bot.work.airflows import Airflows
-from bot.work.finding import find
+from bot.work.finding import Found, find
+from bot.work.propose.ahead import Ahead
 from bot.work.propose.chain import chained
 from bot.work.propose.drafts import as_fed, read_draft
-from bot.work.propose.plans import draft_each, finished, propose, with_days
+from bot.work.propose.plans import finished, propose, with_days
+from bot.work.propose.several import draft_each
 
 
 def propose_remainder(airflows: Airflows, person: Person, case: Case) -> Plan:
@@ -39,14 +41,20 @@ def propose_remainder(airflows: Airflows, person: Person, case: Case) -> Plan:
     exact = replace(whole, request=replace(whole.request, past=False, future=False))
     fed = {link.target for link in plan.links}
 
-    def read(dag_id: str) -> Draft:
-        visit = as_fed(exact, dag_id) if dag_id in fed else exact
-        dag, fills = visit.dag(dag_id, to_write=True), visit.request.verb is Verb.BACKFILL
-        found = find(visit, dag, tuple(whens[dag_id]), with_missing=fills, zone=plan.zones[dag_id])
-        return read_draft(visit, with_days(visit, found), redo=redo.get(dag_id))
+    visits = {dag_id: as_fed(exact, dag_id) if dag_id in fed else exact for dag_id in whens}
 
-    drafts, notices = draft_each(whole, list(whens), read)
-    has_steps = any(draft.steps for draft in drafts)
+    def find_again(ahead: Ahead, dag_id: str) -> Found:
+        visit, dag, when = visits[dag_id], ahead.dag(dag_id), tuple(whens[dag_id])
+        fills, history = visit.request.verb is Verb.BACKFILL, ahead.history(dag_id)
+        return with_days(
+            visit, find(visit, dag, when, with_missing=fills, zone=plan.zones[dag_id], history=history)
+        )
+
+    def draft(ahead: Ahead, found: Found) -> Draft:
+        return read_draft(visits[found.dag.dag_id], found, ahead, redo=redo.get(found.dag.dag_id))
+
+    drafts, notices = draft_each(whole, list(whens), find_again, draft)
+    has_steps = any(each.steps for each in drafts)
     text = "Only what remains of plan {}." if has_steps else "Nothing of plan {} is still failed or unsent."
     notices.append(Notice(Concern.NOTE, text.format(case.id)))
     chain = chained(drafts, plan.links) if plan.links else None
