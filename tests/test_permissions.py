@@ -7,6 +7,7 @@ import pytest
 
 from bot.model.request import Verb
 from bot.slack.wording.parts import Action
+from tests.support.bot import ASIDES
 
 on_3 = pytest.mark.airflow(since="3.3")  # where a clear is one write, with its note
 
@@ -92,6 +93,7 @@ def test_each_button_is_open_to_exactly_those_whom_the_rule_names(airflow, bot, 
         def answer():
             seen = (*slack.ephemerals(user), *public(slack), slack.modal(user))
             new = [each for each in seen if each and each.posted_at >= began and each.metadata is None]
+            new = [each for each in new if not each.text.startswith(ASIDES)]
             cards = [each for each in seen if each and each.posted_at >= began and "[Approve]" in each.text]
             is_gone = f"[{button}]" not in message.text
             return next(iter(new + cards), message if is_gone else None)

@@ -97,7 +97,9 @@ def _play(airflow: AirflowServer, slack: LocalSlack, say: Say) -> None:
 
     try:
         speak("@requester types", COMMAND)
-        card = slack.wait_for(lambda _: True, 120, after=slack.command(COMMAND))
+        card = slack.wait_for(
+            lambda each: "Still reading" not in each.text, 120, after=slack.command(COMMAND)
+        )
         speak("@rerun-bot", card.text)
         if ran():
             raise SandboxError(f"Tasks ran before anyone approved: {', '.join(ran())}.")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from threading import Timer
 
 import structlog
 
@@ -23,11 +24,12 @@ from bot.slack.publisher import Publisher
 from bot.slack.wording.full_list import page
 from bot.slack.wording.heading import VERBS
 from bot.slack.wording.parts import Action, Part, Text
-from bot.slack.wording.private import answer_parts, fault, help_parts, refusal_parts
+from bot.slack.wording.private import answer_parts, fault, help_parts, refusal_parts, still_reading
 from bot.work.desk import Desk
 
 THREADS = 4  # for reading commands, and as many for decisions
 THREADS_FOR_AN_AIRFLOW = 8
+PATIENCE_SECONDS = 3  # after longer silence, people type the command again
 _NEED_NO_AIRFLOW = {Verb.FREEZE, Verb.THAW, Verb.HISTORY}
 
 log = structlog.get_logger()
@@ -119,7 +121,11 @@ class Handlers:
         env = self.desk.airflows.env_of(request)
         if request.verb in VERBS:  # it makes a card
             self.channels.require_open(origin.place.channel)
-        self._airflows[env].submit(self._guarded, origin, work, env=env)
+        word = Timer(PATIENCE_SECONDS, self._tell, [origin, still_reading(env)])
+        word.start()
+        self._airflows[env].submit(self._guarded, origin, work, env=env).add_done_callback(
+            lambda _: word.cancel()
+        )
 
     def _ask(self, origin: Origin, person: Person, request: Request) -> None:
         result = self.desk.ask(person, request, origin.place)

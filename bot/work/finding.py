@@ -226,11 +226,15 @@ class _Search:
             ]
         taken = {run.date for run in self._runs if run.is_dated}
         ticks = [tick for tick in ticks if tick not in taken]
-        has_intervals = bool(ticks) and self._airflow.has_intervals(dag)
+        has_intervals = bool(ticks) and self._has_intervals
         return [
             Tick(t, t, (has_intervals and (ends.get(t) or tick_after(dag.schedule, zone, t))) or t)
             for t in ticks
         ]
+
+    @cached_property
+    def _has_intervals(self) -> bool:
+        return self._airflow.has_intervals(self._dag)
 
     @cached_property
     def _cron_zones(self) -> list[tzinfo]:

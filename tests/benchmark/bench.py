@@ -20,10 +20,10 @@ def timed(call):
     return perf_counter() - began
 
 
-def interleaved(rounds, **measures):
+def interleaved(rounds, *, warm_up=True, **measures):
     """Medians. Each round takes every measure once, so that a busy moment hits all alike."""
-    samples = [[measure() for measure in measures.values()] for _ in range(rounds + 1)]
-    return dict(zip(measures, map(median, zip(*samples[1:], strict=True)), strict=True))
+    samples = [[measure() for measure in measures.values()] for _ in range(rounds + warm_up)]
+    return dict(zip(measures, map(median, zip(*samples[warm_up:], strict=True)), strict=True))
 
 
 def seconds(value):
@@ -92,6 +92,14 @@ class Bench:
     def rest_clear(self, dag, *, dry_run, **selection):
         body = {"dry_run": dry_run, "only_failed": True, "reset_dag_runs": True} | selection
         return self.call("POST", f"/dags/{dag}/clearTaskInstances", body)
+
+    def checked_clears(self, dag):
+        """The least that a rerun of exactly the listed tasks takes: look at each run, then clear it."""
+        for run_id in (row["run_id"] for row in dag.runs().values() if row["state"] == "failed"):
+            query = {"dag_ids": [dag.id], "dag_run_ids": [run_id]}
+            rows = self.call("POST", "/dags/~/dagRuns/~/taskInstances/list", query)["task_instances"]
+            failed = [row["task_id"] for row in rows if row["state"] != "success"]
+            self.rest_clear(dag, dry_run=False, dag_run_id=run_id, task_ids=failed)
 
     def floor(self, dag, first, last):
         """The calls that no true card can do without: the DAG, its tasks, runs, states, setups and assets."""

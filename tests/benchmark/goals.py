@@ -161,7 +161,7 @@ def outcome(bench):
 
 
 def all_green(bench):
-    """Once each, since it runs 915 tasks. The DAG's limit of 16 runs at a time sets the pace of both."""
+    """The DAG's limit of 16 runs at a time sets the pace of all three."""
 
     def until_green(dag, began):
         unfinished = "SELECT 1 FROM dag_run WHERE dag_id = %s AND state <> 'success' LIMIT 1"
@@ -169,13 +169,26 @@ def all_green(bench):
         assert len(dag.ran()) == len(set(dag.ran())) == 915
         return time() - began
 
-    dag = large(bench.airflow)
-    card, began = _approved(bench, dag, LARGE)
-    by_bot = until_green(dag, began)
-    bench.bot.outcome(card)
-    dag = large(bench.airflow)
-    began = time()
-    bench.rest_clear(dag, dry_run=False, **rest_range(LARGE))
-    yield times(
-        "Approve to all green, large", by_bot, until_green(dag, began), "one REST clear of the range", "1.1×"
+    def by_bot():
+        dag = large(bench.airflow)
+        card, began = _approved(bench, dag, LARGE)
+        took = until_green(dag, began)
+        bench.bot.outcome(card, 600)
+        return took
+
+    def by_script(clear):
+        dag = large(bench.airflow)
+        began = time()
+        clear(dag)
+        return until_green(dag, began)
+
+    took = interleaved(
+        3 if bench.airflow.major == 3 else 1,  # a round runs 2,745 tasks, which Airflow 2 is slow to start
+        warm_up=False,
+        range=partial(by_script, partial(bench.rest_clear, dry_run=False, **rest_range(LARGE))),
+        bot=by_bot,
+        floor=partial(by_script, bench.checked_clears),
     )
+    measure = "Approve to all green, large"
+    yield times(measure, took["bot"], took["range"], "one REST clear of the range", "1.1×")
+    yield times("the same", took["bot"], took["floor"], "unavoidable calls", "1.2×")

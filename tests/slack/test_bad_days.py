@@ -153,3 +153,16 @@ def test_a_card_from_one_replica_is_approved_on_another_and_told_once(
         (False, True),
     ]
     assert dag.ran() == ONCE
+
+
+def test_a_slow_airflow_earns_one_private_word_before_the_card(airflow, dag, slack, start_bot, proxy):
+    start_bot(airflow, entry={"url": proxy.url})
+    held = proxy.hold("/details")
+
+    slack.command(f"{dag} 2024-06-01")
+    word = slack.wait_for("Still reading prod", user="UREQUESTER")
+    assert slack.messages() == []
+    held.release()
+
+    assert slack.wait_for("[Approve]").only_for is None
+    assert slack.ephemerals() == [word]

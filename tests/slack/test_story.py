@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.bot import plan_id
+from tests.support.bot import ASIDES, plan_id
 
 pytest_plugins = ["tests.support.browser"]
 
@@ -40,7 +40,7 @@ def test_the_four_tasks_on_the_card_run_once_after_approval_and_nothing_else_doe
     assert any("▱" in version.text for version in card.versions)
     assert slack.replies(card) == [outcome]
     assert [ping.target for ping in slack.pings] == ["UREQUESTER"]
-    assert len(slack.ephemerals("UREQUESTER")) == 19
+    assert sum(not each.text.startswith(ASIDES) for each in slack.ephemerals("UREQUESTER")) == 19
     assert f'"plan": "{plan_id(card)}"' in bot.log
 
 

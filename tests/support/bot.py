@@ -21,6 +21,7 @@ from bot.sandbox.airflow.process import HOST, free_port
 from tests.support.slack import strict_slack
 
 OPEN_RULES = ({"dags": "*", "requesters": ["members"], "approvers": ["members"]},)
+ASIDES = ("From the logs", "Still reading")  # one follows an outcome, and one precedes a slow answer
 
 
 def write_config(folder, airflows, rules=OPEN_RULES, **settings):
@@ -162,10 +163,8 @@ class Bot:
         assert delivery.error is None, f"Not acknowledged: {delivery.error}\n{self.log}"
 
         def is_answer(message):
-            is_log_text = message.text.startswith("From the logs")  # it follows an earlier outcome
-            is_private = (
-                message.only_for == user and not is_log_text and message is not self.slack.modal(user)
-            )
+            is_aside = message.text.startswith(ASIDES)
+            is_private = message.only_for == user and not is_aside and message is not self.slack.modal(user)
             return message.posted_at >= began and (is_private or _kind(message) == "rerun_card")
 
         return self.slack.wait_for(is_answer, timeout, after=delivery)

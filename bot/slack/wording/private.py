@@ -31,6 +31,10 @@ def refusal_parts(refusal: Refusal) -> list[Part]:
     return [Text((clip(refusal.message, 3_000),)), *row(*offered(refusal.offers))]
 
 
+def still_reading(env: str) -> list[Part]:
+    return [Text((f"Still reading {env}. The answer will follow here, so there is no need to ask again.",))]
+
+
 def fault(reference: str) -> str:
     return (
         "The bot ran into a fault of its own. If a card is showing, it says where things stand; otherwise "

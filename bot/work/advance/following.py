@@ -8,8 +8,8 @@ from bot.model.case import PlanState, Progress, StepState
 from bot.model.limits import APPROVAL_LIFE
 from bot.work.advance.course import Course
 from bot.work.advance.job import Job
-from bot.work.advance.stalls import AT_WORK, stall_of
-from bot.work.advance.watching import Watch, conclusion, ended, first_error, poll
+from bot.work.advance.stalls import stall_of
+from bot.work.advance.watching import AT_WORK, Watch, conclusions, ended, first_error, poll
 
 STILL = timedelta(seconds=8)
 _ERRORS = 3  # more would only repeat them, at the cost of a log each
@@ -34,12 +34,10 @@ def follow(course: Course, job_of: Callable[[int], Job], now: datetime) -> None:
         course.looked = now
     is_busy = any(row.state in AT_WORK for watch in course.watches.values() for row in watch.pending)
     changes: dict[int, Progress] = {}
-    stall = None
+    stall, ends = None, conclusions(jobs, course.watches, is_still=is_still)
     for number, job in jobs.items():
         watch, old = course.watches[number], course.progress[number]
-        is_waiting = any(row.state in AT_WORK for row in watch.awaited)
-        progress = conclusion(job, watch, is_still=is_still and not is_waiting)
-        if progress is not None:
+        if progress := ends.get(number):
             is_first = sum(each.error is not None for each in (*course.progress, *changes.values())) < _ERRORS
             changes[number] = replace(progress, error=first_error(job, progress) if is_first else None)
             continue

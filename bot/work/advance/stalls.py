@@ -11,8 +11,6 @@ from bot.work.advance.job import Job
 from bot.work.advance.watching import Watch
 
 LONG = timedelta(minutes=5)
-# These only need time.
-AT_WORK = frozenset({State.RUNNING, State.DEFERRED, State.UP_FOR_RETRY, State.UP_FOR_RESCHEDULE})
 
 
 def stall_of(job: Job, watch: Watch, still_for: timedelta) -> str | None:

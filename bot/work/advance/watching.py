@@ -1,7 +1,7 @@
 """Watching the steps that were sent until their tasks have ended."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -15,6 +15,9 @@ from bot.planning.outcome import Listing, judged
 from bot.planning.recognise import was_cleared
 from bot.work.advance import companion
 from bot.work.advance.job import Job
+
+# These only need time.
+AT_WORK = frozenset({State.RUNNING, State.DEFERRED, State.UP_FOR_RETRY, State.UP_FOR_RESCHEDULE})
 
 
 @dataclass
@@ -58,23 +61,36 @@ def poll(airflow: Airflow, watches: Collection[Watch]) -> bool:
     return has_moved
 
 
-def conclusion(job: Job, watch: Watch, *, is_still: bool) -> Progress | None:
-    """The step's end, if it has come. `is_still`: nothing has moved for a while, so look closer."""
-    if job.step.kind is Kind.COMPANION:
-        return _of_companion(job, watch)
-    if watch.awaited and not is_still:
-        return None
-    runs = job.runs()
-    if len(runs) < len(job.step.runs):
-        return Progress(StepState.FAILED, "A run is gone, or Airflow did not create it.")
-    has_ended = all(run.state in ENDED for run in runs)
-    if not has_ended and (watch.awaited or not (is_still or watch.pending)):
-        return None
-    progress = ended(job, watch, runs)
-    is_at_work = any(each.state in UNFINISHED - {State.NONE} for each in progress.endings)
-    # A run that is still open may yet get the rows of its new tasks.
-    is_incomplete = not has_ended and progress.state is StepState.FAILED and progress.cause is not None
-    return None if is_at_work or is_incomplete else progress
+def conclusions(
+    jobs: Mapping[int, Job], watches: Mapping[int, Watch], *, is_still: bool
+) -> dict[int, Progress]:
+    """The ends that have come, by step. `is_still`: nothing has moved for a while, so look closer."""
+    found: dict[int, Progress | None] = {}
+    over: dict[str, dict[int, list[Run]]] = defaultdict(dict)
+    for number, job in jobs.items():
+        watch = watches[number]
+        looks_closer = is_still and not any(row.state in AT_WORK for row in watch.awaited)
+        if job.step.kind is Kind.COMPANION:
+            found[number] = _of_companion(job, watch)
+        elif looks_closer or not watch.awaited:
+            runs = job.runs()
+            if len(runs) < len(job.step.runs):
+                found[number] = Progress(StepState.FAILED, "A run is gone, or Airflow did not create it.")
+            elif _have_ended(runs) or (not watch.awaited and (looks_closer or watch.pending)):
+                over[watch.dag_id][number] = runs
+    for steps in over.values():
+        rows = _rows_of(jobs[next(iter(steps))], [run for runs in steps.values() for run in runs])
+        for number, runs in steps.items():
+            progress = _ended(jobs[number], watches[number], runs, rows)
+            is_at_work = any(each.state in UNFINISHED - {State.NONE} for each in progress.endings)
+            # A run that is still open may yet get the rows of its new tasks.
+            is_incomplete = not _have_ended(runs) and progress.state is StepState.FAILED and progress.cause
+            found[number] = None if is_at_work or is_incomplete else progress
+    return {number: progress for number, progress in found.items() if progress}
+
+
+def _have_ended(runs: Sequence[Run]) -> bool:
+    return all(run.state in ENDED for run in runs)
 
 
 def _of_companion(job: Job, watch: Watch) -> Progress | None:
@@ -99,9 +115,18 @@ def _of_companion(job: Job, watch: Watch) -> Progress | None:
 
 
 def ended(job: Job, watch: Watch, runs: Sequence[Run]) -> Progress:
-    by_run = defaultdict(list)
-    for row in job.airflow.task_instances([watch.dag_id], [run.run_id for run in runs]):
+    return _ended(job, watch, runs, _rows_of(job, runs))
+
+
+def _rows_of(job: Job, runs: Sequence[Run]) -> Mapping[str, list[TaskInstance]]:
+    """By run. Read them after the runs, so that they are never the older of the two."""
+    by_run: dict[str, list[TaskInstance]] = {run.run_id: [] for run in runs}
+    for row in job.airflow.task_instances([job.step.dag_id], by_run):
         by_run[row.run_id].append(row)
+    return by_run
+
+
+def _ended(job: Job, watch: Watch, runs: Sequence[Run], by_run: Mapping[str, list[TaskInstance]]) -> Progress:
     if job.step.kind is Kind.CLEAR and runs and _is_untouched(job, watch, runs[0], by_run[runs[0].run_id]):
         return Progress(StepState.FAILED, "Airflow accepted the clear, but cleared nothing, so nothing ran.")
     endings: list[Ending] = []
@@ -109,7 +134,7 @@ def ended(job: Job, watch: Watch, runs: Sequence[Run]) -> Progress:
         endings += watch.listing.endings(run, planned.date, by_run[run.run_id])
     state, cause = judged(watch.listing, endings, runs)
     if state is StepState.SUCCEEDED and not any(
-        row.state in FAILED for rows in by_run.values() for row in rows
+        row.state in FAILED for run in runs for row in by_run[run.run_id]
     ):
         cause = None  # only Airflow 2's stale state of a backfilled run is failed
     count = sum(task.effect is not Effect.PLACEHOLDER for run in job.step.runs for task in run.tasks)
