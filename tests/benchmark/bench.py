@@ -4,14 +4,17 @@ import json
 import subprocess
 import sys
 from itertools import count
+from random import Random
 from statistics import median
-from time import perf_counter, time
+from time import perf_counter, sleep, time
 
 import urllib3
 
 from bot.sandbox.airflow.server import BOT
 from tests.support.bot import launch
 from tests.support.slack import strict_slack
+
+SETTLE_SECONDS = 0.3  # the bot uploads a long plan's files after its card
 
 
 def timed(call):
@@ -21,9 +24,13 @@ def timed(call):
 
 
 def interleaved(rounds, *, warm_up=True, **measures):
-    """Medians. Each round takes every measure once, so that a busy moment hits all alike."""
-    samples = [[measure() for measure in measures.values()] for _ in range(rounds + warm_up)]
-    return dict(zip(measures, map(median, zip(*samples[warm_up:], strict=True)), strict=True))
+    """Medians. Each round takes every measure once, in a new order: a call is quicker after one like it."""
+    samples, order = {name: [] for name in measures}, Random(0)
+    for _ in range(rounds + warm_up):
+        for name in order.sample(list(measures), len(measures)):
+            sleep(SETTLE_SECONDS)
+            samples[name].append(measures[name]())
+    return {name: median(each[warm_up:]) for name, each in samples.items()}
 
 
 def seconds(value):
@@ -49,9 +56,11 @@ class Bench:
         self.answer = self.bot.answer_to(act, user, timeout=600)
         return self.answer.posted_at - began
 
-    def slash(self, text):
+    def slash(self, text, expected=""):
         user = self.person()
-        return self._until_answered(lambda: self.slack.command(text, user), user)
+        took = self._until_answered(lambda: self.slack.command(text, user), user)
+        assert expected in self.answer.text, self.answer.text
+        return took
 
     def mention(self, text):
         user = self.person()

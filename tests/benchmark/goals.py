@@ -54,25 +54,23 @@ def times(measure, bot, peer, against, goal):
 
 
 def previews(bench):
-    def measured(dag, days, rounds):
+    def measured(dag, days, rounds, title):
         return interleaved(
             rounds,
             cli=partial(bench.cli_preview, dag, *instants(days)),
-            card=partial(bench.slash, command(dag, days)),
+            card=partial(bench.slash, command(dag, days), title),
             dry_run=partial(timed, partial(bench.rest_clear, dag, dry_run=True, **rest_range(days))),
             floor=partial(timed, partial(bench.floor, dag, *instants(days))),
             terminal=partial(bench.terminal, command(dag, days)),
         )
 
-    took = measured(small(bench.airflow), SMALL, 11)
-    assert "Rerun 6 tasks" in bench.answer.text
+    took = measured(small(bench.airflow), SMALL, 21, "Rerun 6 tasks")
     yield sooner("slash command to card, small", took["card"], took["cli"], "CLI preview", "25×")
     yield times("the same", took["card"], took["floor"], "unavoidable calls", "1.2×")
     yield sooner("`rerun-bot plan`, whole process, small", took["terminal"], took["cli"], "CLI preview", "2×")
 
     year = large(bench.airflow)
-    took = measured(year, LARGE, 9)
-    assert "Rerun 915 tasks" in bench.answer.text
+    took = measured(year, LARGE, 15, "Rerun 915 tasks")
     yield sooner("slash command to card, large", took["card"], took["cli"], "CLI preview", "8×")
     yield sooner("the same", took["card"], took["dry_run"], "one REST dry run", "2×")
     yield times("the same", took["card"], took["floor"], "unavoidable calls", "1.2×")
@@ -88,12 +86,11 @@ def previews(bench):
     try:
         took = interleaved(
             5,
-            year=partial(bench.slash, command(year, LARGE)),
-            decade=partial(bench.slash, command(decade, HUGE)),
+            year=partial(bench.slash, command(year, LARGE), "Rerun 915 tasks"),
+            decade=partial(bench.slash, command(decade, HUGE), "Rerun 9,125 tasks"),
         )
     finally:
         done.set()
-    assert "Rerun 9,125 tasks" in bench.answer.text
     yield times("ten times the large plan", took["decade"], took["year"], "the large plan", "11×")
     yield "the bot's memory meanwhile", f"{max(memory) / 1e6:.0f} MB", "", "", "300 MB"
 

@@ -68,14 +68,14 @@ def test_a_backfill_of_too_many_dates_is_refused_before_they_are_listed(airflow,
 
 def test_too_many_task_instances_are_refused_before_they_are_read(airflow, core, proxy, monkeypatch):
     dag = airflow.add_dag("a", "b", "c")
-    dag.seed("2024-06-01..2024-06-04", "failed")
-    monkeypatch.setattr(limits, "TASK_INSTANCES", 11)
+    dag.seed("2024-06-01..2024-08-31", "failed")
+    monkeypatch.setattr(limits, "TASK_INSTANCES", 275)
 
-    message = core.refusal(f"{dag} 2024-06").message
+    message = core.refusal(f"{dag} 2024-06..2024-08").message
 
-    assert "That is 12 task instances, and a plan holds at most 11. Narrow it" in message
+    assert "That is 276 task instances, and a plan holds at most 275. Narrow it" in message
     assert not [each for each in reads(proxy, "/taskInstances") if dag.id in str(each.body)]
-    assert "That is 12 task instances" in core.refusal(f"{dag} 2024-06 -f").message
+    assert "That is 276 task instances" in core.refusal(f"{dag} 2024-06..2024-08 -f").message
 
 
 @pytest.mark.airflow(major=3)

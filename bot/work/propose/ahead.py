@@ -63,12 +63,12 @@ class Ahead:
         return [run for run in runs if run.state in UNFINISHED]
 
     def read_rows(self, founds: Iterable[Found]) -> None:
-        """Run ids are made of dates, so DAGs with one schedule can share a call."""
+        """Few rows need no graph to narrow them, and DAGs on one schedule share their run ids and a call."""
         alike = defaultdict(list)
         for found in founds:
             if found.runs and are_few(found.runs, self.tasks(found.dag.dag_id)):
                 alike[frozenset(run.run_id for run in found.runs)].append(found.dag.dag_id)
-        for_each(lambda each: self._read_rows(*each), [each for each in alike.items() if each[1][1:]])
+        for_each(lambda each: self._read_rows(*each), alike.items())
 
     def _read_rows(self, run_ids: Collection[str], dag_ids: Sequence[str]) -> None:
         with suppress(TooMany):  # each DAG is then read, and refused, by itself
