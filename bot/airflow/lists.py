@@ -143,7 +143,8 @@ class Lists(ABC):
 
     def _windows(self, query: Query, convert: Callable[[Json], T], most: int | None) -> Iterator[list[T]]:
         parts = query.by_runs()
-        if most is not None and len(parts) > 1:
+        # Where the first part looks too long, all are counted before any is read.
+        if most is not None and len(parts) > 1 and self.count(parts[0]) * len(parts) > most:
             refuse_past(most, self.count(query))
         for part in parts:
             yield from self._window(part, convert, most)

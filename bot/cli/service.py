@@ -1,5 +1,6 @@
 """The running bot: its parts wired together, their threads, their health and their orderly end."""
 
+import gc
 import os
 import signal
 from collections.abc import Callable
@@ -74,6 +75,7 @@ class Service:
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
+        gc.freeze()  # otherwise each large plan makes the collector walk every imported module
         self._leadership.beat()
         stop_updater, stop_beat = Event(), Event()
         beat = self._start("the leadership beat", self._beat, stop_beat)

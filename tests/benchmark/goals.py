@@ -85,13 +85,15 @@ def previews(bench):
     Thread(target=sample).start()
     try:
         took = interleaved(
-            5,
+            9,
             year=partial(bench.slash, command(year, LARGE), "Rerun 915 tasks"),
             decade=partial(bench.slash, command(decade, HUGE), "Rerun 9,125 tasks"),
+            floor=partial(timed, partial(bench.floor, decade, *instants(HUGE))),
         )
     finally:
         done.set()
     yield times("ten times the large plan", took["decade"], took["year"], "the large plan", "11×")
+    yield times("the same", took["decade"], took["floor"], "unavoidable calls", "1.2×")
     yield "the bot's memory meanwhile", f"{max(memory) / 1e6:.0f} MB", "", "", "300 MB"
 
 
