@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bot.config import MEMBERS, Rule
+from bot.config.settings import MEMBERS, Rule
 from bot.model.case import Person
 from bot.model.dag import FAILED
 from bot.model.plan import Effect, Kind, Plan
@@ -73,7 +73,10 @@ class Policy:
             )
         if not (self.may_ask if to_write else self.may_read)(person, env, dag_id):
             act = "ask for changes to" if to_write else "read"
-            raise Refusal(f"You may not {act} {dag_id} on {env}. Ask one of its rule's requesters.")
+            raise Refusal(
+                f"You may not {act} {dag_id} on {env}. Ask someone who may, or have whoever runs the bot "
+                "add you to its rule."
+            )
         return rule
 
     def is_requester(self, person: Person) -> bool:

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.config import ConfigError, load_config, secret
+from bot.config.file import load_config
+from bot.config.settings import ConfigError, secret
 
 EXAMPLE = Path(__file__).parents[1] / "config" / "rerun-bot.yaml"
 SMALL = """\

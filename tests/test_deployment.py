@@ -15,7 +15,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from bot.cli import main
-from bot.config import AirflowEntry, Section, load_config
+from bot.config.file import load_config
+from bot.config.settings import AirflowEntry, Section
 
 ROOT = Path(__file__).parents[1]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()

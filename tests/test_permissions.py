@@ -6,7 +6,7 @@ import time
 import pytest
 
 from bot.model.request import Verb
-from bot.slack.wording.parts import Action
+from bot.wording.parts import Action
 from tests.support.bot import ASIDES
 
 on_3 = pytest.mark.airflow(since="3.3")  # where a clear is one write, with its note

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.config import Rule
+from bot.config.settings import Rule
 from bot.model.case import Person
 from bot.model.dag import State
 from bot.model.plan import Effect, Kind, Plan, PlannedRun, PlannedTask, Step

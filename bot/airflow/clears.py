@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from bot.airflow.client import Json
 from bot.airflow.errors import Conflict
+from bot.airflow.http.client import Json
 from bot.airflow.versions import Version
 from bot.model.dag import ACTIVE, FAILED, State, TaskInstance
 from bot.model.names import some

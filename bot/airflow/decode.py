@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bot.airflow.client import Json
+from bot.airflow.http.client import Json
 from bot.model.dag import Backfill, Dag, DagSummary, Param, Run, Schedule, State, Task, TaskInstance, Tick
 
 _STATES: dict[str | None, State] = {None: State.NONE, **{state.value: state for state in State}}

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from bot.airflow import endpoints
-from bot.airflow.client import Client, Json
 from bot.airflow.errors import NotFound
-from bot.airflow.lists import Lists, Query
+from bot.airflow.http import endpoints
+from bot.airflow.http.client import Client, Json
+from bot.airflow.lists.common import Lists, Query
 from bot.airflow.runs import Runs
 from bot.model.dag import Link, LinkKind, Task
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from bot.airflow.client import Json
+from bot.airflow.http.client import Json
 from bot.model.dag import Log
 
 _LONGEST_RECORD = 256_000  # bytes; a record holds a whole traceback

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.airflow import endpoints
-from bot.airflow.client import Client, Json
-from bot.airflow.endpoints import Endpoint
 from bot.airflow.errors import NotFound
-from bot.airflow.faults import Forbidden, Rejected
+from bot.airflow.http import endpoints
+from bot.airflow.http.client import Client, Json
+from bot.airflow.http.endpoints import Endpoint
+from bot.airflow.http.faults import Forbidden, Rejected
 
 # Only the scheduler may use this prefix, and it goes on with a date: such a run cannot exist or be made.
 NO_RUN = "scheduled__rerun-bot-permission-check"

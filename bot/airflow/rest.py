@@ -5,18 +5,19 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, ClassVar
 
-from bot.airflow import decode, endpoints, permissions
+from bot.airflow import decode, permissions
 from bot.airflow.api import Airflow
 from bot.airflow.clears import Clears
-from bot.airflow.client import Client, Json
-from bot.airflow.endpoints import Endpoint
 from bot.airflow.errors import Conflict, NotFound, Unavailable, Unsure
+from bot.airflow.http import endpoints
+from bot.airflow.http.client import Client, Json
+from bot.airflow.http.endpoints import Endpoint
 from bot.airflow.links import Links
-from bot.airflow.lists import LONG_AGO, Lists, Query
+from bot.airflow.lists.common import LONG_AGO, Lists, Query
 from bot.airflow.permissions import Probe
 from bot.airflow.runs import Runs
 from bot.airflow.versions import Version
-from bot.config import AirflowEntry
+from bot.config.settings import AirflowEntry
 from bot.model.dag import (
     ACTIVE,
     Dag,

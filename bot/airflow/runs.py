@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.airflow import decode
-from bot.airflow.client import Json
-from bot.airflow.lists import LONG_AGO, Bounds, Lists, Query, between
-from bot.airflow.paging import Page, chunks, refuse_past
+from bot.airflow.http.client import Json
+from bot.airflow.lists.common import LONG_AGO, Bounds, Lists, Query, between
+from bot.airflow.lists.paging import Page, chunks, refuse_past
 from bot.model.dag import FAILED, History, Run, State
 from bot.together import readers
 

@@ -4,18 +4,18 @@ import threading
 import time
 from collections.abc import Callable
 
-from bot.airflow import endpoints
 from bot.airflow.api import Airflow
-from bot.airflow.client import Client
 from bot.airflow.errors import AirflowError, Denied, NotFound
-from bot.airflow.faults import NoSuchApi, Rejected
-from bot.airflow.logins import Login
+from bot.airflow.http import endpoints
+from bot.airflow.http.client import Client
+from bot.airflow.http.faults import NoSuchApi, Rejected
+from bot.airflow.http.logins import Login
+from bot.airflow.http.transport import OnCall, Transport
 from bot.airflow.rest import RestAirflow
-from bot.airflow.transport import OnCall, Transport
 from bot.airflow.v1 import AirflowV1
 from bot.airflow.v2 import AirflowV2
 from bot.airflow.versions import version_of
-from bot.config import AirflowEntry
+from bot.config.settings import AirflowEntry
 
 TRUSTED_SECONDS = 60  # a rolling upgrade fails no call, so the version is also asked for by age
 

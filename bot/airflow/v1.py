@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from bot.airflow import endpoints, logs
-from bot.airflow.client import Json
-from bot.airflow.endpoints import Endpoint
+from bot.airflow import logs
 from bot.airflow.errors import AirflowError, NotFound
-from bot.airflow.faults import Crashed
-from bot.airflow.lists_v1 import ListsV1
+from bot.airflow.http import endpoints
+from bot.airflow.http.client import Json
+from bot.airflow.http.endpoints import Endpoint
+from bot.airflow.http.faults import Crashed
+from bot.airflow.lists.v1 import ListsV1
 from bot.airflow.permissions import Probe
 from bot.airflow.rest import RestAirflow, Write, address, fitted
 from bot.model.dag import Backfill, Dag, Log, State, TaskInstance, label

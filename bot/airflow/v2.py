@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from bot.airflow import decode, endpoints, faults, logs
-from bot.airflow.client import Json
-from bot.airflow.endpoints import Endpoint
-from bot.airflow.lists_v2 import ListsV2
-from bot.airflow.paging import chunks
+from bot.airflow import decode, logs
+from bot.airflow.http import endpoints, faults
+from bot.airflow.http.client import Json
+from bot.airflow.http.endpoints import Endpoint
+from bot.airflow.lists.paging import chunks
+from bot.airflow.lists.v2 import ListsV2
 from bot.airflow.permissions import Probe
 from bot.airflow.rest import RestAirflow, Write, address, fitted
 from bot.model.dag import Backfill, Dag, Log, State, TaskInstance

@@ -9,7 +9,7 @@ import click
 from bot.cli.configured import config_option, now
 
 if TYPE_CHECKING:
-    from bot.config import Config
+    from bot.config.settings import Config
 
 
 def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:

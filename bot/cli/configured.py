@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from bot.config import Config
+    from bot.config.settings import Config
     from bot.work.airflows import Airflows
 
 
 def _load(_context: click.Context, _option: click.Parameter, path: Path) -> "Config":
-    from bot.config import ConfigError, load_config
+    from bot.config.file import load_config
+    from bot.config.settings import ConfigError
 
     try:
         return load_config(path)

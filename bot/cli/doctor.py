@@ -8,7 +8,7 @@ import click
 from bot.cli.configured import airflows_of, config_option
 
 if TYPE_CHECKING:
-    from bot.config import Config
+    from bot.config.settings import Config
 
 
 @click.command()

@@ -16,7 +16,7 @@ def manifest(command: str, url: str | None) -> None:
     """Print the Slack app's manifest, and a link that creates the app from it."""
     from pydantic import ValidationError
 
-    from bot.config import SlackSection
+    from bot.config.settings import SlackSection
     from bot.slack.manifest import create_link
     from bot.slack.manifest import manifest as app_manifest
 

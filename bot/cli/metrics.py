@@ -29,7 +29,7 @@ def time_call(env: str, method: str, status: int, seconds: float) -> None:
 def watch(cases: Cases, leads: Callable[[], bool]) -> None:
     def count(state: PlanState) -> float:
         try:
-            return len(cases.versions([state]))
+            return cases.count(state)
         except SQLAlchemyError:
             return nan  # the other figures matter most while the database is down
 

@@ -8,7 +8,7 @@ import click
 from bot.cli.configured import airflows_of, config_option
 
 if TYPE_CHECKING:
-    from bot.config import Config
+    from bot.config.settings import Config
     from bot.model.answer import Answer
     from bot.model.plan import Plan
 
@@ -27,7 +27,7 @@ def plan(config: "Config", as_json: bool, words: tuple[str, ...]) -> None:
     from bot.airflow.errors import AirflowError, TooMany
     from bot.cli import printing
     from bot.commands.cleanup import quote
-    from bot.config import ConfigError
+    from bot.config.settings import ConfigError
     from bot.model.request import Refusal
 
     # Several words have been through the shell, which took their quotes off.
@@ -47,11 +47,11 @@ def _result(config: "Config", text: str) -> "Plan | Answer":
     from bot.commands import help_text, parse
     from bot.model.answer import Passage
     from bot.model.request import Refusal, Verb
-    from bot.slack.wording.heading import VERBS
+    from bot.planning.drafting import PLANNERS
 
     command = config.slack.command
     request = parse(text, command)
-    if request.verb in VERBS:
+    if request.verb in PLANNERS:
         from bot.work.propose import propose
 
         return propose(airflows_of(config), None, request)

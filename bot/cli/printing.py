@@ -10,10 +10,10 @@ from bot.commands import echo
 from bot.model.answer import Answer
 from bot.model.plan import Effect, Plan, PlannedRun, PlannedTask
 from bot.model.request import Offer, Refusal
-from bot.slack.wording.full_list import task_entries, under_headings
-from bot.slack.wording.heading import manner, question, scope
-from bot.slack.wording.notices import notice_line
-from bot.slack.wording.parts import as_text, flat
+from bot.wording.full_list import task_entries, under_headings
+from bot.wording.heading import manner, question, scope
+from bot.wording.notices import notice_line
+from bot.wording.parts import as_text, flat
 
 
 def refusal(no: Refusal, command: str) -> str:

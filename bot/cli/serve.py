@@ -7,7 +7,7 @@ import click
 from bot.cli.configured import config_option
 
 if TYPE_CHECKING:
-    from bot.config import Config
+    from bot.config.settings import Config
 
 
 @click.command()
@@ -18,7 +18,7 @@ def serve(config: "Config") -> None:
 
     from bot.cli.logs import log_as_json
     from bot.cli.service import Service
-    from bot.config import ConfigError
+    from bot.config.settings import ConfigError
     from bot.slack.api import SlackSaidNo
     from bot.store.leadership import AlreadyRunning
 

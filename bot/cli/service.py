@@ -13,7 +13,7 @@ import structlog
 from bot.cli import metrics
 from bot.cli.configured import airflows_of, now
 from bot.cli.web import listen
-from bot.config import Config, ConfigError, secret
+from bot.config.settings import Config, ConfigError, secret
 from bot.slack.api import SlackApi, SlackDown
 from bot.slack.directory import Channels, People
 from bot.slack.handlers import Handlers
@@ -23,8 +23,8 @@ from bot.slack.updater import Updater
 from bot.store.cases import Cases
 from bot.store.database import Database
 from bot.store.leadership import Leadership
+from bot.work.advance.loop import Loop
 from bot.work.desk import Desk
-from bot.work.loop import Loop
 
 SILENT_SECONDS = 120  # beyond the time that a loop's calls to Airflow may take
 

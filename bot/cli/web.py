@@ -7,7 +7,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from prometheus_client import make_wsgi_app
 from waitress.server import create_server
 
-from bot.config import ConfigError
+from bot.config.settings import ConfigError
 
 LARGEST_BODY = 2**21  # it is read before its signature can be checked
 

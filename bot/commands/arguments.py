@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from bot.commands.cleanup import QUOTED, folded, literal, plain
-from bot.commands.options import IGNORED, OPTIONS, REFUSED, Option, listed
+from bot.commands.options import IGNORED, REFUSED, Option
 from bot.commands.values import shown
+from bot.commands.verbs import GRAMMAR
 from bot.model.names import did_you_mean, some
 from bot.model.request import Refusal, Verb
 
@@ -41,9 +42,9 @@ def read_arguments(verb: Verb, words: list[str], command: str) -> Arguments:
     except click.NoSuchOption as error:
         raise _unknown(error.option_name, verb, command) from None
     except click.BadOptionUsage as error:
-        option = next(option for option in OPTIONS[verb] if error.option_name in option.flags)
+        option = next(option for option in GRAMMAR[verb].options if error.option_name in option.flags)
         raise _misused(option) from None
-    used = [(option, given[f"o{at}"]) for at, option in enumerate(OPTIONS[verb]) if given[f"o{at}"]]
+    used = [(option, given[f"o{at}"]) for at, option in enumerate(GRAMMAR[verb].options) if given[f"o{at}"]]
     for pair in _OPPOSITES:
         if set(pair) <= {option.flag for option, _ in used}:
             raise contradiction(*pair)
@@ -66,7 +67,7 @@ def contradiction(*flags: str) -> Refusal:
 
 def _with_whole_dates(verb: Verb, words: list[str]) -> list[str]:
     """`-s 2024-06-01 02:00` and `--failed-between 02:00 ~ 03:30` need no quotes."""
-    dated = [option for option in OPTIONS[verb] if option.field in ("start", "end", "failed_between")]
+    dated = [option for option in GRAMMAR[verb].options if option.field in ("start", "end", "failed_between")]
     flags = {flag for option in dated for flag in option.flags}
     joined: list[str] = []
     for word in words:
@@ -84,7 +85,7 @@ def _command(verb: Verb) -> click.Command:
         click.Option(
             [f"o{at}", *option.flags], multiple=option.takes_value, is_flag=not option.takes_value or None
         )
-        for at, option in enumerate(OPTIONS[verb])
+        for at, option in enumerate(GRAMMAR[verb].options)
     ]
     return click.Command(verb, params=[*options, click.Argument(["places"], nargs=-1)], add_help_option=False)
 
@@ -115,9 +116,13 @@ def _unknown(flag: str, verb: Verb, command: str) -> Refusal:
     owners = [
         other
         for other in Verb
-        if any(flag in each.flags and each.field != REFUSED for each in OPTIONS[other])
+        if any(flag in each.flags and each.field != REFUSED for each in GRAMMAR[other].options)
     ]
     if owners:
         return Refusal(f"{flag} is an option of {some(owners)}, not of {verb}. {see}")
-    hint = did_you_mean(flag.lstrip("-"), [option.flag for option in listed(verb)]) if len(flag) > 2 else ""
+    hint = (
+        did_you_mean(flag.lstrip("-"), [option.flag for option in GRAMMAR[verb].listed])
+        if len(flag) > 2
+        else ""
+    )
     return Refusal(f"{shown(flag)} is not an option of {verb}.{hint} {see}")

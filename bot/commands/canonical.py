@@ -5,12 +5,11 @@ from itertools import chain, takewhile
 
 from bot.commands import conf
 from bot.commands.cleanup import quote
-from bot.commands.dates import NO_DAY
-from bot.commands.options import OPTIONS, Option
-from bot.commands.verbs import VERBS
+from bot.commands.options import Option
+from bot.commands.verbs import GRAMMAR, VERBS
 from bot.commands.when import RUN_ID, is_when
 from bot.model.request import Request, Verb
-from bot.model.when import Day, DaysAgo, Instant, Latest, Month, Point, Recent, RunId, Span
+from bot.model.when import NO_DAY, Day, DaysAgo, Instant, Latest, Month, Point, Recent, RunId, Span
 
 
 def echo(request: Request) -> str:
@@ -24,7 +23,7 @@ def echo(request: Request) -> str:
     words.append(_when(request))
     # Other verbs' options too, so that a request built in code is never shown as less than it is.
     options: dict[str, Option] = {}
-    for option in chain(OPTIONS[request.verb], *OPTIONS.values()):
+    for option in chain(*(each.options for each in (GRAMMAR[request.verb], *GRAMMAR.values()))):
         options.setdefault(option.field, option)
     for option in options.values():
         if option.field != "dag" and (value := getattr(request, option.field, None)):

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from bot.commands.arguments import contradiction
-from bot.commands.options import OPTIONS
-from bot.commands.verbs import NEEDS_DATES, UNNAMED
+from bot.commands.verbs import GRAMMAR
 from bot.model.request import Offer, Refusal, Request, Verb
 from bot.model.when import Latest
 
@@ -21,12 +20,11 @@ def checked(request: Request, command: str) -> Request:
     see = f"See {command} help {verb}."
     if request.dag_regex and not request.dag:
         raise Refusal(f"-R reads the DAG as a pattern, and there is none. Put it first, in quotes. {see}")
-    needs_dag = verb not in (*UNNAMED, Verb.FAILURES, Verb.HISTORY)
-    if needs_dag and not (request.dag or request.tags or request.owners or by_clock):
+    if GRAMMAR[verb].dag == "required" and not (request.dag or request.tags or request.owners or by_clock):
         raise Refusal(f"No DAG is named. Put its id before any dates. {see}")
     if verb is Verb.LOGS and len(request.tasks) > 1:
         raise Refusal(f"logs shows one task. Give --task once. {see}")
-    if verb in NEEDS_DATES and not (request.when or by_clock):
+    if GRAMMAR[verb].when == "required" and not (request.when or by_clock):
         raise Refusal(
             "Dates are required, so that all history is never chosen by accident. Add a day such as "
             "2024-06-01, a range such as 2024-06-01..2024-06-03, or yesterday.",
@@ -36,7 +34,7 @@ def checked(request: Request, command: str) -> Request:
 
 
 def _refuse_contradictions(request: Request) -> None:
-    flags = {option.field: option.flag for option in OPTIONS[request.verb]}
+    flags = {option.field: option.flag for option in GRAMMAR[request.verb].options}
     for fields in _AT_MOST_ONE:
         if len(given := [flags[field] for field in fields if getattr(request, field)]) > 1:
             raise contradiction(*given)

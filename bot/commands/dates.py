@@ -7,7 +7,6 @@ from bot.commands.values import offset, shown
 from bot.model.request import Refusal
 from bot.model.when import Day, DaysAgo, Instant, Month, Point
 
-NO_DAY = date(1900, 1, 1)  # the day of a bare time, until a clock says which day is meant
 YEARS = range(1970, 3000)
 
 DATE = r"\d{4}-\d\d?-\d\d?"

@@ -11,9 +11,8 @@ from bot.commands.checks import checked
 from bot.commands.cleanup import QUOTED, folded, literal, plain, unbolded, words_of
 from bot.commands.filling import with_alert, with_link
 from bot.commands.links import is_link, read_link
-from bot.commands.options import fields_of
 from bot.commands.pasted import read_pasted
-from bot.commands.verbs import DATED, MARKS, UNNAMED, VERBS
+from bot.commands.verbs import GRAMMAR, MARKS, VERBS
 from bot.commands.when import ambiguity, is_when, read_when, read_window, tidied
 from bot.model import limits
 from bot.model.dag import State
@@ -51,10 +50,10 @@ def parse(text: str, command: str = "/rerun", about: Request | None = None) -> R
             )
     request, dates = _draft(verb, arguments)
     typed = arguments.places
-    if typed and verb not in DATED:
+    if typed and not GRAMMAR[verb].when:
         raise Refusal(f"{verb} does not take {values.shown(plain(typed[0]))}. See {command} help {verb}.")
     undated = not (dates or request.when or request.failed_since)
-    selects_nothing = undated and set(arguments.values) <= fields_of(Verb.FAILURES) and not request.tasks
+    selects_nothing = undated and set(arguments.values) <= GRAMMAR[Verb.FAILURES].fields and not request.tasks
     means_the_alert = about and about.when and not request.dag and set(arguments.values) <= {"env"}
     if not named and selects_nothing and not means_the_alert:
         request = replace(request, verb=Verb.FAILURES)
@@ -72,7 +71,7 @@ def parse(text: str, command: str = "/rerun", about: Request | None = None) -> R
 
 def _as_run_id(request: Request, typed: list[str], dates: dict[str, str], command: str) -> list[Offer]:
     """A lone word that is no date may be a run's own id. Only the requester can say so."""
-    if len(typed) == 1 and "run_ids" in fields_of(request.verb) and request.verb is not Verb.TRIGGER:
+    if len(typed) == 1 and "run_ids" in GRAMMAR[request.verb].fields and request.verb is not Verb.TRIGGER:
         with suppress(Refusal):
             others = {field: text for field, text in dates.items() if field != "when"}
             by_id = replace(request, when=tuple(dict.fromkeys((RunId(literal(typed[0])), *request.when))))
@@ -116,11 +115,11 @@ def _draft(verb: Verb, arguments: Arguments) -> tuple[Request, dict[str, str]]:
     if verb is Verb.MARK:
         request = replace(request, mark_as=_mark(places.pop(0) if places else ""))
 
-    if dag is None and places and verb not in UNNAMED:
+    if dag is None and places and GRAMMAR[verb].dag:
         if is_link(link := unbolded(literal(places[0]))) and not request.dag_regex:
             del places[0]
             request = with_link(request, read_link(link), dated=bool(places or start or end or when))
-        elif request.dag_regex or verb not in DATED or not _starts_with_when(places):
+        elif request.dag_regex or not GRAMMAR[verb].when or not _starts_with_when(places):
             dag = plain(places.pop(0))
     if dag is not None:
         request = replace(
@@ -133,7 +132,7 @@ def _draft(verb: Verb, arguments: Arguments) -> tuple[Request, dict[str, str]]:
         )
     if start or end:
         dates["when"] = _between(verb, start, end)
-    elif places and verb in DATED:
+    elif places and GRAMMAR[verb].when:
         dates["when"] = tidied(" ".join(map(plain, places)))
     return request, dates
 

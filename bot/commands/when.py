@@ -7,10 +7,10 @@ from datetime import datetime, time, timedelta
 
 from bot.commands import dates
 from bot.commands.cleanup import folded, unbolded
-from bot.commands.dates import DATE, NO_DAY, TIME
+from bot.commands.dates import DATE, TIME
 from bot.commands.values import shown
 from bot.model.request import Refusal
-from bot.model.when import Day, DaysAgo, Instant, Latest, Month, Point, Recent, RunId, Span, When
+from bot.model.when import NO_DAY, Day, DaysAgo, Instant, Latest, Month, Point, Recent, RunId, Span, When
 
 # Airflow's own kinds of run id. Any other needs --run-id, since it could be anything.
 RUN_ID = re.compile(
@@ -96,7 +96,10 @@ def read_window(text: str) -> Span:
         raise Refusal("--failed-between needs both ends, as in 02:00..03:30. Or use --failed-since 6h.")
     if not re.fullmatch(TIME, ends[0]):
         return _span(text)
-    return _ordered(Span(dates.instant(NO_DAY, ends[0]), dates.instant(NO_DAY, ends[1])), text)
+    first, last = (dates.instant(NO_DAY, end) for end in ends)
+    # 23:00..01:00 is a short night. 03:30..02:00 is more likely a slip than most of a day.
+    is_overnight = first.at.tzinfo == last.at.tzinfo and first.at - last.at >= timedelta(hours=12)
+    return Span(first, last) if is_overnight else _ordered(Span(first, last), text)
 
 
 def _item(text: str) -> Span | Recent | RunId | Latest:
@@ -132,8 +135,8 @@ def _last(first: Point | None, text: str) -> Point:
 
 def _ordered(span: Span, text: str) -> Span:
     if span.first and span.last and _is_after(span.first, span.last):
-        past_midnight = isinstance(span.first, Instant) and span.first.at.date() == NO_DAY
-        advice = "To cross midnight, give each end its day" if past_midnight else "Put the earlier date first"
+        is_bare = isinstance(span.first, Instant) and span.first.at.date() == NO_DAY
+        advice = "Swap the times, or give each its day" if is_bare else "Put the earlier date first"
         raise Refusal(
             f"The range {shown(text.replace(' .. ', '..').upper())} ends before it starts. {advice}."
         )

@@ -205,6 +205,11 @@ class Link:
     kind: LinkKind
     task_id: str | None = None
 
+    @property
+    def starts_target(self) -> bool:
+        """Whether Airflow itself starts the target when the task runs."""
+        return self.kind in {LinkKind.ASSET, LinkKind.TRIGGER}
+
 
 @dataclass(frozen=True)
 class Log:

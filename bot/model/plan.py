@@ -79,6 +79,11 @@ class Step:
     runs: tuple[PlannedRun, ...] = ()  # one, but a stretch for BACKFILL and none for PAUSE and UNPAUSE
     after: tuple[int, ...] = ()  # the steps that must succeed first, by their place in the plan
 
+    @property
+    def task_count(self) -> int:
+        """Without the placeholders."""
+        return sum(task.effect is not Effect.PLACEHOLDER for run in self.runs for task in run.tasks)
+
 
 class Concern(StrEnum):
     """What a notice is about, worst first."""

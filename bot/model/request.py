@@ -91,6 +91,10 @@ class Request:
     link_base: str | None = field(default=None, compare=False)  # a pasted link, up to Airflow's own path
     remarks: tuple[str, ...] = field(default=(), compare=False)  # for the card: "Ignored -y: …"
 
+    @property
+    def names_one_dag(self) -> bool:
+        return self.dag is not None and not self.dag_regex and set("*?[").isdisjoint(self.dag)
+
 
 @dataclass(frozen=True)
 class Offer:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
+NO_DAY = date(1900, 1, 1)  # the day of a bare time, until a clock says which day is meant
+
 
 @dataclass(frozen=True)
 class Day:

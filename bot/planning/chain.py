@@ -10,8 +10,8 @@ from typing import NamedTuple
 from bot.model.dag import Link, Run, Schedule
 from bot.model.request import Refusal
 from bot.model.zone import Zone
-from bot.planning.dates import JIFFY
-from bot.planning.ticks import tick_after
+from bot.planning.calendar.dates import JIFFY
+from bot.planning.calendar.ticks import tick_after
 
 
 class Period(NamedTuple):

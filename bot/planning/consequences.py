@@ -91,7 +91,7 @@ def _with_blockers(
 
 def say_what_starts_elsewhere(draft: Draft) -> None:
     subject = draft.subject
-    tasks = [task for step in draft.steps for run in step.runs for task in run.tasks if task.may_run]
+    tasks = [task for task in draft.tasks() if task.may_run]
     may_leave_stale = not subject.request.recursive and any(task.state is State.SUCCESS for task in tasks)
     fed = []
     for link in subject.links:

@@ -1,39 +1,50 @@
 """One DAG's draft, by the request's verb."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from bot.model.dag import FAILED, State
 from bot.model.names import counted, some
 from bot.model.plan import Concern
 from bot.model.request import Offer, Refusal, Verb
 from bot.model.when import RunId
-from bot.planning.backfill import plan_backfill
-from bot.planning.clear import plan_clear, plan_retry
-from bot.planning.mark import plan_mark
 from bot.planning.obstacles import about_dag, say_what_holds_the_dag
-from bot.planning.pause import plan_pause
+from bot.planning.scheduler.view import RunView
 from bot.planning.select import Selection, states_of
 from bot.planning.subject import Draft, Subject
-from bot.planning.trigger import plan_trigger
+from bot.planning.verbs.backfill import plan_backfill
+from bot.planning.verbs.clear import plan_clear, plan_retry
+from bot.planning.verbs.mark import plan_mark
+from bot.planning.verbs.pause import plan_pause
+from bot.planning.verbs.trigger import plan_trigger
+
+
+def _run_by_run(
+    planner: Callable[[Draft, Selection, RunView], None], draft: Draft, selection: Selection
+) -> None:
+    for view in draft.subject.views:
+        (plan_retry if view.run.run_id in draft.subject.redo else planner)(draft, selection, view)
+    _explain_failed_runs(draft)
+
+
+# The verbs that make a card. The others are answered privately.
+PLANNERS: dict[Verb, Callable[[Draft, Selection], None]] = {
+    Verb.CLEAR: partial(_run_by_run, plan_clear),
+    Verb.MARK: partial(_run_by_run, plan_mark),
+    Verb.BACKFILL: plan_backfill,
+    Verb.TRIGGER: plan_trigger,
+    Verb.PAUSE: plan_pause,
+    Verb.UNPAUSE: plan_pause,
+}
 
 
 def drafted(subject: Subject, selection: Selection) -> Draft:
     draft = Draft(subject)
     _refuse_what_cannot_be_honoured(subject)
     selection.refuse_unknown_indexes(subject.views)
-    match subject.request.verb:
-        case Verb.PAUSE | Verb.UNPAUSE:
-            plan_pause(draft)
-        case Verb.BACKFILL:
-            plan_backfill(draft, selection)
-        case Verb.TRIGGER:
-            plan_trigger(draft, selection)
-        case verb:
-            for view in subject.views:
-                planner = plan_mark if verb is Verb.MARK else plan_clear
-                (plan_retry if view.run.run_id in subject.redo else planner)(draft, selection, view)
-            _explain_failed_runs(draft)
+    PLANNERS[subject.request.verb](draft, selection)
     say_what_holds_the_dag(draft)
     _say_what_is_unknown(draft)
     return draft

@@ -7,9 +7,9 @@ from bot.model.dag import Backfill, Run, State, Task, label
 from bot.model.names import counted, some
 from bot.model.plan import Concern, Fate
 from bot.model.request import Offer, Request, Verb
-from bot.planning.forecast import Obstacle, stands
+from bot.planning.scheduler.forecast import Obstacle, stands
+from bot.planning.scheduler.view import RunView
 from bot.planning.subject import Draft, Subject
-from bot.planning.view import RunView
 
 COMPANION_HINT = (
     "To let the bot do it, copy config/rerun_bot_companion.py from the bot's source into "

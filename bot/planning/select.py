@@ -8,9 +8,9 @@ import re2
 from bot.model.dag import FAILED, Key, State
 from bot.model.names import did_you_mean, nearest
 from bot.model.request import Offer, Refusal, Request, TaskName, Verb
-from bot.planning.dates import Window
-from bot.planning.graph import Graph
-from bot.planning.view import RunView
+from bot.planning.calendar.dates import Window
+from bot.planning.scheduler.graph import Graph
+from bot.planning.scheduler.view import RunView
 
 RUNNING = frozenset({State.RUNNING})
 
@@ -140,5 +140,5 @@ def _no_such_task(request: Request, graph: Graph, dag_id: str, wrong: TaskName) 
         )
         for name in nearest(wrong.name, graph.names)
     )
-    hint = did_you_mean(wrong.name, graph.names) or " `status` lists its tasks."
+    hint = did_you_mean(wrong.name, graph.names) or " The verb status lists its tasks."
     return Refusal(f'{dag_id} has no task or group named "{wrong.name}".{hint}', *offers)

@@ -1,19 +1,19 @@
 """What a planner is given about one DAG, and what it gives back."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.model.abilities import Abilities
 from bot.model.dag import Backfill, Dag, Key, Link, Run, State, Tick
 from bot.model.names import some
-from bot.model.plan import Concern, LeftRun, Notice, PlannedRun, Step
+from bot.model.plan import Concern, LeftRun, Notice, PlannedRun, PlannedTask, Step
 from bot.model.request import Offer, Request
 from bot.model.zone import Zone
-from bot.planning.dates import Window
-from bot.planning.graph import Graph
-from bot.planning.view import RunView
+from bot.planning.calendar.dates import Window
+from bot.planning.scheduler.graph import Graph
+from bot.planning.scheduler.view import RunView
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,9 @@ class Draft:
     def add(self, step: Step) -> None:
         self.steps.append(step)
         self.planned.update((run.date, run) for run in step.runs)
+
+    def tasks(self) -> Iterator[PlannedTask]:
+        return (task for step in self.steps for run in step.runs for task in run.tasks)
 
     def say(self, concern: Concern, text: str, *offers: Offer, about: Iterable[str] = ()) -> None:
         """What is said twice is shown once, with all that it is about in place of `{}`.

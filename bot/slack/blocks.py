@@ -8,7 +8,7 @@ from typing import Any
 import slackblocks as kit
 
 from bot.model.request import Request
-from bot.slack.wording.parts import (
+from bot.wording.parts import (
     Button,
     Buttons,
     Code,

@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bot.model.dag import State
 from bot.model.plan import Effect, Fate, Plan, PlannedTask
-from bot.slack.wording.listing import grouped
-from bot.slack.wording.parts import clip
+from bot.wording.listing import grouped
+from bot.wording.parts import clip
 
 COLUMNS = ("dag_id", "date", "run_id", "task_id", "map_index", "state", "try", "effect", "fate", "cause")
 MOST_ROWS, MOST_COLUMNS = 120, 400

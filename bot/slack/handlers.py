@@ -14,6 +14,7 @@ from bot.airflow.errors import AirflowError, Denied, Unavailable
 from bot.commands import help_text, parse
 from bot.model.case import Case, Person
 from bot.model.request import Refusal, Request, Verb
+from bot.planning.drafting import PLANNERS
 from bot.slack import blocks
 from bot.slack.alerts import alerted, thread_start
 from bot.slack.api import SlackApi, SlackDown, SlackError, SlackSaidNo
@@ -21,10 +22,9 @@ from bot.slack.blocks import Json
 from bot.slack.directory import Channels, People, cannot_post
 from bot.slack.origin import Origin
 from bot.slack.publisher import Publisher
-from bot.slack.wording.full_list import page
-from bot.slack.wording.heading import VERBS
-from bot.slack.wording.parts import Action, Part, Text
-from bot.slack.wording.private import answer_parts, fault, help_parts, refusal_parts, still_reading
+from bot.wording.full_list import page
+from bot.wording.parts import Action, Part, Text
+from bot.wording.private import answer_parts, fault, help_parts, refusal_parts, still_reading
 from bot.work.desk import Desk
 
 THREADS = 4  # for reading commands, and as many for decisions
@@ -119,7 +119,7 @@ class Handlers:
 
     def _with_airflow(self, request: Request, origin: Origin, work: Callable[[], None]) -> None:
         env = self.desk.airflows.env_of(request)
-        if request.verb in VERBS:  # it makes a card
+        if request.verb in PLANNERS:
             self.channels.require_open(origin.place.channel)
         word = Timer(PATIENCE_SECONDS, self._tell, [origin, still_reading(env)])
         word.start()

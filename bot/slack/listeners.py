@@ -10,7 +10,7 @@ from bot.slack.blocks import Json
 from bot.slack.handlers import Click, Handlers
 from bot.slack.manifest import SHORTCUT
 from bot.slack.origin import Origin
-from bot.slack.wording.parts import Action
+from bot.wording.parts import Action
 
 
 def bolt_app(handlers: Handlers, signing_secret: str | None) -> App:

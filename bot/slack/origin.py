@@ -11,7 +11,7 @@ from bot.model.case import Place
 from bot.slack import blocks
 from bot.slack.api import SlackApi, SlackDown, SlackError
 from bot.slack.blocks import Json, KeepOffers
-from bot.slack.wording.parts import Part
+from bot.wording.parts import Part
 
 MOST_MESSAGES = 4  # a response_url takes five
 WAITS = (0.5, 2)

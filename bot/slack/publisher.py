@@ -14,10 +14,10 @@ from bot.slack.api import SlackApi, SlackError, SlackSaidNo
 from bot.slack.blocks import Json
 from bot.slack.directory import Channels
 from bot.slack.origin import Origin
-from bot.slack.wording.card import VOID, Card, card
-from bot.slack.wording.outcome import errors, reply
-from bot.slack.wording.parts import Buttons, Part
 from bot.store.outbox import Outbox
+from bot.wording.card import VOID, Card, card
+from bot.wording.outcome import errors, reply
+from bot.wording.parts import Buttons, Part
 from bot.work.desk import Desk
 
 REJECTED = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"}

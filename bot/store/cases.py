@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -104,13 +104,9 @@ class Cases:
             ids = connection.scalars(query).all()
         return filter(None, map(self.get, ids))
 
-    def versions(self, states: Collection[PlanState], env: str | None = None) -> dict[str, int]:
-        """The plans in these states, oldest first."""
-        query = sa.select(plans.c.id, plans.c.version).where(plans.c.state.in_(states))
-        if env is not None:
-            query = query.where(plans.c.env == env)
+    def count(self, state: PlanState) -> int:
         with self.database.reading() as connection:
-            return {row.id: row.version for row in connection.execute(query.order_by(plans.c.asked))}
+            return connection.execute(sa.select(sa.func.count()).where(plans.c.state == state)).scalar_one()
 
     def record(
         self,

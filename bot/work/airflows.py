@@ -9,7 +9,7 @@ import re2
 
 from bot.airflow.api import Airflow
 from bot.airflow.server import Server
-from bot.config import AirflowEntry
+from bot.config.settings import AirflowEntry
 from bot.model import limits
 from bot.model.case import Person
 from bot.model.dag import Dag
@@ -66,11 +66,6 @@ class Visit:
     now: datetime
 
     @property
-    def names_one_dag(self) -> bool:
-        request = self.request
-        return request.dag is not None and not request.dag_regex and set("*?[").isdisjoint(request.dag)
-
-    @property
     def is_about_all_dags(self) -> bool:
         request = self.request
         return not (request.dag or request.tags or request.owners or request.exclude_dags)
@@ -96,14 +91,15 @@ class Visit:
         """The DAGs that the request's name or pattern and its filters select, and this person may read."""
         request, pattern = self.request, self.request.dag
         is_filtered = request.tags or request.owners or request.exclude_dags
-        if pattern is not None and self.names_one_dag and not is_filtered:
+        if pattern is not None and request.names_one_dag and not is_filtered:
             return [pattern]
         every = self.airflow.dags()
         dags = [each for each in every if self.policy.may_read(self.person, self.env, each.dag_id)]
         ids = {each.dag_id for each in dags}
         for name in request.exclude_dags:
             if not any(matches(each.dag_id, [name]) for each in every):
-                raise Refusal(f'--exclude-dag "{name}" matches no DAG.{did_you_mean(name, ids)}')
+                hint = did_you_mean(name, ids) or " Check the name, or leave it out."
+                raise Refusal(f'--exclude-dag "{name}" matches no DAG.{hint}')
         if pattern is not None and request.dag_regex:
             search = re2.compile(pattern).search
             dags = [each for each in dags if search(each.dag_id)]

@@ -201,7 +201,7 @@ class Desk:
             raise Refusal("Only an approver may thaw the bot. Ask one of them.")
         if not self._decisions.thaw(person):
             raise Refusal("The bot is not frozen, so there is nothing to thaw.")
-        held = len(self.cases.versions([PlanState.HELD]))
+        held = self.cases.count(PlanState.HELD)
         waiting = f" {counted(held, 'held plan waits', 'held plans wait')} for Resume." if held else ""
         return (Passage(f"Thawed: plans can be approved again.{waiting}"),)
 

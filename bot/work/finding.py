@@ -1,29 +1,27 @@
-"""Which runs and missing dates of one DAG a WHEN means, and in which zone."""
+"""Which runs of one DAG a WHEN means, and in which zone."""
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cached_property
-from itertools import islice, takewhile
+from itertools import islice
 
 from bot.airflow.errors import Denied, TooMany
 from bot.model import limits
 from bot.model.dag import Dag, History, Run, Tick
 from bot.model.names import did_you_mean
-from bot.model.request import Offer, Refusal, Request, Verb
+from bot.model.request import Refusal
 from bot.model.when import Latest, RunId, When
 from bot.model.zone import Zone, zone_named
-from bot.planning import dates, zones
 from bot.planning.assemble import refuse_past
-from bot.planning.dates import EARLIEST, LATEST, Window
-from bot.planning.grid import cron_ticks
+from bot.planning.calendar import dates, zones
+from bot.planning.calendar.dates import EARLIEST, LATEST, Window
+from bot.planning.calendar.ticks import SAMPLE, sample, ticks_among, ticks_from
 from bot.planning.select import wants_only_failures
-from bot.planning.ticks import is_plain, tick_after, ticks_from
 from bot.work.airflows import Visit
+from bot.work.missing import Gaps
 
 RECENT = 10
-_SAMPLE = 24
 _FEW_RUNS = 60  # reading them costs less than the counts that would spare it
 
 
@@ -69,22 +67,23 @@ class _Search:
         self._has_every_run = True
         self._named = [run for part in when if (run := self._run_named(part))]
         self._runs: list[Run] = []
-        self._listed: list[datetime] | None = None
+        self._gaps: Gaps | None = None
 
     def found(self) -> Found:
         readings = self._readings()
-        if self._with_missing:
-            _refuse_unscheduled(self._visit.request, self._dag)
         reach = dates.merged(each for name in readings.names for each in self._windows(zone_named(name)))
-        if self._with_missing:
-            self._listed = self._list_ticks(reach)
+        gaps = self._gaps = Gaps(self._visit, self._dag, reach, self._recent) if self._with_missing else None
         self._runs = [run for window in reach for run in self._read_runs(window)]
-        readings = readings.narrowed(_sample(_ticks_among(self._runs) + (self._listed or [])))
+        ticks = ticks_among(self._runs)
+        if gaps:
+            gaps.runs = self._runs
+            ticks += gaps.listed or ()
+        readings = readings.narrowed(sample(ticks))
         zone = self._zone or self._settle(readings, reach)
         dates.refuse_unclear(self._request, zone.tz, self._visit.now)
         windows = self._windows(zone.tz)
         runs = {run.run_id: run for run in (*self._named, *self._runs_in(windows))}
-        missing = self._missing(zone.tz, windows) if self._with_missing else ()
+        missing = gaps.within(windows, zone.tz) if gaps else ()
         refuse_past(limits.RUNS, len(runs) + len(missing), "runs")
         oldest_first = sorted(runs.values(), key=lambda run: run.date)
         return Found(self._dag, zone, self._recent, windows, oldest_first, missing, self._has_every_run)
@@ -110,7 +109,7 @@ class _Search:
         first = zones.readings(
             self._request, self._dag, rule.timezone if rule else None, visit.entry.timezone, is_told
         )
-        return first.narrowed(_ticks_among([*self._recent, *self._named[:_SAMPLE]]))
+        return first.narrowed(ticks_among([*self._recent, *self._named[:SAMPLE]]))
 
     def _windows(self, zone: tzinfo) -> tuple[Window, ...]:
         request = self._request
@@ -123,7 +122,7 @@ class _Search:
     def _read_runs(self, window: Window) -> list[Run]:
         if self._history.reaches(window.first):
             return [run for run in self._recent if window.holds(run.date)]
-        first, last = (None if end in {EARLIEST, LATEST} else end for end in window)
+        first, last = window.bounds
         dag_id, undated = self._dag.dag_id, self._history.may_have_undated
         if not self._wants_failures:
             return self._airflow.runs(dag_id, first, last, most=limits.RUNS, with_undated=undated)
@@ -146,7 +145,7 @@ class _Search:
         now = self._visit.now
         shown = [*(run.date for run in self._named), *(end for each in reach for end in each)]
         moment = next((each for each in shown if EARLIEST < each < LATEST), now)
-        computes_ticks = self._with_missing and self._listed is None and self._dag.schedule.cron is not None
+        computes_ticks = self._gaps is not None and self._gaps.depend_on_zone
         if not dates.needs_zone(self._request.when) and not computes_ticks:
             return zones.for_display(readings, moment)
         selections: dict[Hashable, Hashable] = {}
@@ -156,7 +155,7 @@ class _Search:
             weeks = (moment + timedelta(weeks=n) for n in range(53 * computes_ticks))
             key = windows, tuple(each.astimezone(zone).utcoffset() for each in weeks)
             if key not in selections:
-                missing = tuple(self._missing(zone, windows)) if self._with_missing else ()
+                missing = tuple(self._gaps.within(windows, zone)) if self._gaps else ()
                 selections[key] = frozenset(run.run_id for run in self._runs_in(windows)), missing
             return selections[key]
 
@@ -175,89 +174,4 @@ class _Search:
             *_, fourth = islice(ticks_from(self._dag.schedule, UTC, last, last), 4)
             with suppress(Denied):  # a role without backfills is asked for the zone instead
                 found += self._airflow.ticks(self._dag.dag_id, last - (fourth - last), last) or ()
-        return _sample(found)
-
-    def _so_far(self, windows: Sequence[Window]) -> list[Window]:
-        start = self._dag.start_date
-        if start is None and any(window.first == EARLIEST for window in windows):
-            raise Refusal(f"{self._dag.dag_id} has no start date. Say which day the backfill starts from.")
-        bounded = (
-            Window(start if first == EARLIEST and start else first, min(last, self._visit.now))
-            for first, last in windows
-        )
-        return dates.merged(window for window in bounded if window.first <= window.last)
-
-    def _list_ticks(self, reach: Sequence[Window]) -> list[datetime] | None:
-        schedule, windows = self._dag.schedule, self._so_far(reach)
-        if is_plain(schedule) and windows:
-            first, *_, last = islice(ticks_from(schedule, UTC, windows[0].first, windows[0].first), 101)
-            estimate = sum((each.last - each.first) / (last - first) * 100 for each in windows)
-            if estimate > 2 * limits.RUNS:
-                refuse_past(limits.RUNS, round(estimate), "runs")
-        if schedule.every is not None:
-            return None  # Airflow would list them from the range's start, not on the grid of the real runs
-        lists = [self._airflow.ticks(self._dag.dag_id, *window) for window in windows]
-        if None not in lists:
-            return [tick for each in lists for tick in each or ()]
-        if self._airflow.abilities.has_backfills or not is_plain(schedule):
-            raise Refusal(
-                f"Airflow does not list the dates of {self._dag.dag_id}'s schedule "
-                f"({schedule.summary}), so the bot cannot tell which are missing. "
-                "Rerun the runs that exist, or use Airflow's own CLI."
-            )
-        return None
-
-    def _missing(self, zone: tzinfo, windows: Sequence[Window]) -> list[Tick]:
-        dag, windows = self._dag, self._so_far(windows)
-        ends: dict[datetime, datetime] = {}
-        if self._listed is not None:
-            ticks = [tick for tick in self._listed if any(window.holds(tick) for window in windows)]
-        elif dag.schedule.cron is not None:
-            found = (tick for window in windows for tick in cron_ticks(dag, self._cron_zones, zone, window))
-            ends = {tick.logical_date: tick.interval_end for tick in found}
-            ticks = list(ends)
-        else:
-            real = _ticks_among([*self._runs, *self._recent])
-            anchor = next(iter(real), dag.next_tick and dag.next_tick.logical_date) or dag.start_date
-            ticks = [
-                tick
-                for first, last in windows
-                for tick in takewhile(last.__ge__, ticks_from(dag.schedule, zone, first, anchor or first))
-            ]
-        taken = {run.date for run in self._runs if run.is_dated}
-        ticks = [tick for tick in ticks if tick not in taken]
-        has_intervals = bool(ticks) and self._has_intervals
-        return [
-            Tick(t, t, (has_intervals and (ends.get(t) or tick_after(dag.schedule, zone, t))) or t)
-            for t in ticks
-        ]
-
-    @cached_property
-    def _has_intervals(self) -> bool:
-        return self._airflow.has_intervals(self._dag)
-
-    @cached_property
-    def _cron_zones(self) -> list[tzinfo]:
-        real = [*_ticks_among(self._recent), *_sample(_ticks_among(self._runs))]
-        names = zones.of_schedule(self._dag, real, self._airflow.abilities.reports_dag_zone)
-        return [zone_named(name) for name in names]
-
-
-def _ticks_among(runs: Sequence[Run]) -> list[datetime]:
-    return [run.date for run in runs if run.is_tick]
-
-
-def _sample(ticks: list[datetime]) -> list[datetime]:
-    return ticks[:: len(ticks) // _SAMPLE + 1]
-
-
-def _refuse_unscheduled(request: Request, dag: Dag) -> None:
-    if dag.schedule.summary is None or dag.schedule.by_assets:
-        trigger = Request(
-            Verb.TRIGGER, dag.dag_id, request.when, tz=request.tz, conf=request.conf, env=request.env
-        )
-        raise Refusal(
-            f"{dag.dag_id} has no schedule of dates, so none can be missing. Trigger a run "
-            "for each day instead.",
-            Offer("Trigger those days", trigger),
-        )
+        return sample(found)

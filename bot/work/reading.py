@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Sequence, Sized
 from itertools import compress
 
 from bot.airflow.api import Airflow
-from bot.config import Rule
+from bot.config.settings import Rule
 from bot.model import limits
 from bot.model.dag import Key, Run, State, Task, TaskInstance
-from bot.planning.graph import Graph, groups_of
-from bot.planning.view import RunView, is_placeholder
+from bot.planning.scheduler.graph import Graph, groups_of
+from bot.planning.scheduler.view import RunView, is_placeholder
 from bot.policy import matches
 from bot.together import for_each, readers
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import urllib3
 
 from bot.airflow.server import Server
-from bot.config import AirflowEntry
+from bot.config.settings import AirflowEntry
 
 SECRET_VARIABLE = "STAND_IN_SECRET"
 TOKEN = {"type": "token", "token_env": SECRET_VARIABLE}

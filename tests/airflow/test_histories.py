@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.airflow.server import Server
-from bot.config import AirflowEntry
+from bot.config.settings import AirflowEntry
 from tests.airflow.stand_in import forward
 
 COUNT = 3

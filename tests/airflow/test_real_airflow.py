@@ -10,10 +10,12 @@ from functools import partial
 import pytest
 import urllib3
 
-from bot.airflow import lists, lists_v1, lists_v2
 from bot.airflow.errors import AirflowError, Conflict, Denied, NotFound, TooMany, Unavailable
+from bot.airflow.lists import common as lists
+from bot.airflow.lists import v1 as lists_v1
+from bot.airflow.lists import v2 as lists_v2
 from bot.airflow.server import Server
-from bot.config import AirflowEntry
+from bot.config.settings import AirflowEntry
 from bot.model.dag import FAILED, Link, LinkKind, Schedule, State, Task, label
 from bot.sandbox.airflow.ledger import executions, give_order
 from bot.sandbox.airflow.server import BOT, VIEWER, RestError

@@ -1,6 +1,8 @@
 """Starting, watching and stopping `rerun-bot serve`. None of this calls Airflow."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +25,10 @@ def test_it_serves_health_and_metrics_logs_json_and_drains(start):
     bot = start(env={"SLACK_CLIENT_ID": "1", "SLACK_CLIENT_SECRET": "2"})
     bot.private("help")
     assert b'rerun_bot_slack_events_total{kind="command"} 1.0' in bot.get("/metrics").data
+    documented = re.findall(
+        r"`(rerun_bot_\w+)", Path(__file__).parents[2].joinpath("docs/deploying.md").read_text()
+    )
+    assert [name for name in documented if name not in bot.get("/metrics").data.decode()] == []
     assert (bot.leads, bot.get("/slack/events").status) == (True, 404)
     assert "Another rerun-bot is using" in refusal(start(database=bot.database, wait=False))
     assert bot.stop() == 0

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from bot.commands import echo, help_text, parse
-from bot.commands.help import USAGE
-from bot.commands.options import listed
+from bot.commands.verbs import GRAMMAR
 from bot.model.request import Verb
 
 ROOT = Path(__file__).parents[2]
@@ -33,7 +32,7 @@ def test_every_example_in_the_manual_parses(example):
 
 @pytest.mark.parametrize("verb", Verb)
 def test_the_help_gives_examples_of_its_own_verb(verb):
-    for example in USAGE[verb][2]:
+    for example in GRAMMAR[verb].examples:
         assert parse(example).verb is verb
         assert verb is Verb.HELP or f"/redo {example}" in help_text(verb, "/redo")
 
@@ -41,7 +40,7 @@ def test_the_help_gives_examples_of_its_own_verb(verb):
 @pytest.mark.parametrize("verb", Verb)
 def test_the_help_and_the_manual_list_every_option_of_a_verb(verb):
     manual = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-    for option in listed(verb):
+    for option in GRAMMAR[verb].listed:
         assert option.flag in help_text(verb, "/rerun")
         assert re.search(rf"{option.flag}\b.*\| {re.escape(option.help)} \|.*\b{verb}\b", manual)
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.commands import echo, parse, request_in
-from bot.commands.options import OPTIONS, listed
+from bot.commands.verbs import GRAMMAR
 from bot.model.request import Refusal, Request, TaskName, Verb
 from bot.model.when import Day, DaysAgo, Instant, Latest, Month, Recent, RunId, Span
 
@@ -14,7 +14,7 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=4
 
 PIECES = [
     *Verb,
-    *sorted({flag for options in OPTIONS.values() for option in options for flag in option.flags}),
+    *sorted({flag for each in GRAMMAR.values() for option in each.options for flag in option.flags}),
     *("d", "a*", "*a*", "success", "latest", "3d", "today", "2024-06-01", "2024-06", "2/1/24", "02:00"),
     *("+09:00", "CST", "2024年6月1日", "まで", "1"),
     *(
@@ -81,7 +81,7 @@ VALUES = {
 @given(st.sampled_from(list(COMMANDS)), st.data())
 def test_no_option_is_dropped(verb, data):
     """Each option changes the request, or else the command is refused."""
-    options = data.draw(st.lists(st.sampled_from(listed(verb)), min_size=1, max_size=5, unique=True))
+    options = data.draw(st.lists(st.sampled_from(GRAMMAR[verb].listed), min_size=1, max_size=5, unique=True))
     typed = []
     for option in options:
         flag = data.draw(st.sampled_from(option.flags)).replace(

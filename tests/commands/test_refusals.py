@@ -22,7 +22,7 @@ def refusal_of(text):
         ("d 2024-06-02..2024-06-01", "ends before it starts"),
         ("d -s 2024-07 -e 2024-06-30", "ends before it starts"),
         ("d today..yesterday", "ends before it starts"),
-        ("--failed-between 23:00..01:00", "cross midnight"),
+        ("--failed-between 03:30..02:00", "Swap the times, or give each its day"),
         ("--failed-between 02:00", "both ends"),
         ("d 2023-02-29", "not in the calendar"),
         ("d 2024-13", "not in the calendar"),

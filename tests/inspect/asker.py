@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from bot.cli.configured import airflows_of
 from bot.commands import parse
-from bot.config import load_config
+from bot.config.file import load_config
 from bot.model.case import Person
 from bot.sandbox.slack import validate
 from bot.slack.blocks import blocks
-from bot.slack.wording.private import answer_parts
+from bot.wording.private import answer_parts
 from bot.work.inspect import answer
 from bot.work.propose import propose
 from tests.support.bot import write_config

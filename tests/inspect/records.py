@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from bot.cli.configured import airflows_of
-from bot.config import load_config
+from bot.config.file import load_config
 from bot.model.case import Person, Place
 from bot.model.dag import State
 from bot.model.plan import Effect, Kind, Plan, PlannedRun, PlannedTask, Step

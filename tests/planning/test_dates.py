@@ -10,8 +10,16 @@ from bot.commands import parse
 from bot.model.dag import Schedule
 from bot.model.request import Refusal
 from bot.model.when import Day, Span
-from bot.planning.dates import EARLIEST, JIFFY, LATEST, failure_window, merged, refuse_unclear, windows
-from bot.planning.ticks import tick_after, ticks_from
+from bot.planning.calendar.dates import (
+    EARLIEST,
+    JIFFY,
+    LATEST,
+    failure_window,
+    merged,
+    refuse_unclear,
+    windows,
+)
+from bot.planning.calendar.ticks import tick_after, ticks_from
 
 TOKYO, NEW_YORK = ZoneInfo("Asia/Tokyo"), ZoneInfo("America/New_York")
 NOW = datetime(2024, 6, 10, 16, 30, tzinfo=UTC)  # already the 11th in Tokyo
@@ -73,6 +81,7 @@ def test_a_range_that_is_reversed_only_today_is_refused():
     [
         ("00:10..01:00", "2024-06-10T15:10", "2024-06-10T16:00"),
         ("02:00..03:30", "2024-06-09T17:00", "2024-06-09T18:30"),
+        ("23:00..01:00", "2024-06-10T14:00", "2024-06-10T16:00"),
     ],
 )
 def test_bare_times_mean_the_last_time_that_the_clock_showed_them(between, first, last):

@@ -5,7 +5,7 @@ from itertools import permutations, product
 import pytest
 
 from bot.model.dag import State
-from bot.planning.trigger_rules import NEVER_ENDS, possible_verdicts, verdict
+from bot.planning.scheduler.trigger_rules import NEVER_ENDS, possible_verdicts, verdict
 from tests.support.on_paper import dag, fates, graph_of, plan, plan_over, said, view_of
 from tests.support.random_cases import RULES
 from tests.support.seeding import ABSENT

@@ -2,7 +2,7 @@
 
 from bot.model.case import StepState
 from bot.model.journal import Evidence, Seen
-from bot.planning.outcome import Listing, judged
+from bot.planning.progress.outcome import Listing, judged
 from tests.support.on_paper import dag, plan_over, view_of
 from tests.support.seeding import ABSENT
 from tests.support.spec import task

@@ -7,7 +7,7 @@ from bot.model.dag import State
 from bot.model.plan import Kind, Plan, PlannedRun, Step
 from bot.model.request import Request, Verb
 from bot.model.zone import Zone
-from bot.planning.pace import has_failed_in_a_row, held_back, ready
+from bot.planning.progress.pace import has_failed_in_a_row, held_back, ready
 
 START = datetime(2024, 6, 1, tzinfo=UTC)
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.model.dag import State, TaskInstance
 from bot.model.journal import Evidence, Seen
-from bot.planning.recognise import was_cleared
+from bot.planning.progress.recognise import was_cleared
 
 PLAN = "0123456789ab"
 NOTE = f"Asked by ann, approved by ben (rerun-bot plan {PLAN})"

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from bot.commands import parse
-from bot.config import Rule
+from bot.config.settings import Rule
 from bot.model.case import Case, Ending, Person, Place, PlanState, Progress, StepState
 from bot.model.dag import Link, LinkKind, State
 from bot.model.plan import Concern, Effect, Fate, Kind, LeftRun, Notice, Plan, PlannedRun, PlannedTask, Step

@@ -16,11 +16,11 @@ from bot.sandbox.slack import render, validate
 from bot.sandbox.slack.blocks import nodes, validate_view
 from bot.sandbox.slack.reading import buttons, mentions
 from bot.slack import blocks, files
-from bot.slack.wording.card import card
-from bot.slack.wording.full_list import page
-from bot.slack.wording.outcome import reply
-from bot.slack.wording.private import answer_parts
-from bot.slack.wording.times import stretches
+from bot.wording.card import card
+from bot.wording.full_list import page
+from bot.wording.outcome import reply
+from bot.wording.private import answer_parts
+from bot.wording.times import stretches
 from tests.slack.cases import CASES, HOSTILE, LONG, NOW, POLICY, TOKYO, case, day, step, task
 
 STORED = Path(__file__).with_name("cards")

@@ -56,7 +56,7 @@ def test_racing_plans_share_one_hourly_allowance(store):
 
     cases = [store.propose(step(day)) for day in range(1, 11)]
     assert race(*(partial(store.approve, case, thirty_alone, ASKER) for case in cases)) == [True] * 10
-    assert len(store.cases.versions([PlanState.APPROVED])) == 3
+    assert store.cases.count(PlanState.APPROVED) == 3
     assert (store.decisions.confirmed_alone(ASKER), store.decisions.confirmed_alone(APPROVER)) == (90, 0)
 
 
@@ -155,7 +155,7 @@ def test_no_approval_slips_past_a_freeze(store):
     *results, held = race(*(partial(store.approve, case) for case in cases), freeze)
     assert all(each is True or isinstance(each, Frozen) for each in results)
     assert held == results.count(True)
-    assert store.cases.versions([PlanState.APPROVED]) == {}
+    assert store.cases.count(PlanState.APPROVED) == 0
 
 
 def test_stop_is_for_an_approved_plan_and_cancel_for_a_proposal(store):

@@ -11,7 +11,7 @@ import pytest
 
 from bot.airflow.server import Server
 from bot.commands import echo, parse
-from bot.config import Config
+from bot.config.settings import Config
 from bot.model.case import UNDER_WAY, Person, Place
 from bot.model.dag import label
 from bot.model.request import Refusal
@@ -20,9 +20,9 @@ from bot.sandbox.airflow.process import wait_for
 from bot.store.cases import Cases
 from bot.store.database import Database
 from bot.store.leadership import Leadership
+from bot.work.advance.loop import Loop
 from bot.work.airflows import Airflows
 from bot.work.desk import Desk
-from bot.work.loop import Loop
 
 REQUESTER, APPROVER = Person("UREQUESTER", "requester"), Person("UAPPROVER", "approver")
 PLACE = Place("CINCIDENTS")

@@ -9,10 +9,10 @@ from bot.model.dag import Dag, Run, State, Task, TaskInstance, label
 from bot.model.zone import Zone
 from bot.planning.assemble import assemble
 from bot.planning.drafting import drafted, say_what_was_found
-from bot.planning.graph import Graph
+from bot.planning.scheduler.graph import Graph
+from bot.planning.scheduler.view import RunView
 from bot.planning.select import Selection
 from bot.planning.subject import Subject
-from bot.planning.view import RunView
 from tests.support.seeding import past_tasks
 from tests.support.spec import DagSpec
 

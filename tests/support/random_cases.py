@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from bot.model.dag import State
-from bot.planning.trigger_rules import verdict
+from bot.planning.scheduler.trigger_rules import verdict
 from bot.sandbox.airflow.ledger import task_name
 from bot.sandbox.airflow.releases import numbers
 from tests.support.spec import DagSpec, task

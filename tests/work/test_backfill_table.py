@@ -57,7 +57,7 @@ def test_a_backfill_runs_everything_once_and_only_a_reset_runs_it_again(story, a
     assert not again.plan.steps
     assert "Leaves 2024-06-01 and 2024-06-02: already done" in said(again)
 
-    reset = story.core.ask(offer(again, "Run again"))
+    reset = story.core.ask(offer(again, "Redo the done"))
     assert reset.plan.request.reset_dagruns
     assert {each.run_id for each in story.runs(reset, G, H, W)} == run_ids
     story.runs(story.ask(f"-t {W} -i --reset-dagruns"), W)

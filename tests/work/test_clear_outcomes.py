@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from bot.model.case import StepState
-from bot.slack.wording.outcome import result
+from bot.wording.outcome import result
 from tests.support.core import listed, said
 from tests.support.spec import task
 

@@ -244,7 +244,7 @@ def test_a_cancelled_expired_or_unknown_plan_runs_nothing(core, proxy, dag):
             core.desk.approve(plan_id, APPROVER)
 
     core.close()
-    assert (core.cases.versions([PlanState.APPROVED]), proxy.writes, dag.ran()) == ({}, [], [])
+    assert (core.cases.count(PlanState.APPROVED), proxy.writes, dag.ran()) == (0, [], [])
 
 
 @pytest.mark.airflow(since="3.1")  # 3.0 gives the same token to two logins within a second

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from bot.airflow.client import READS_AT_ONCE
+from bot.airflow.http.client import READS_AT_ONCE
 from bot.model.case import PlanState, StepState
 from bot.sandbox.airflow.process import wait_for
 from tests.support.core import REQUESTER

@@ -7,7 +7,7 @@ from bot.cli.checkup.database import check_database
 from bot.cli.checkup.findings import Finding
 from bot.cli.checkup.rules import check_rules
 from bot.cli.checkup.slack import check_slack
-from bot.config import Config
+from bot.config.settings import Config
 from bot.work.airflows import Airflows
 
 

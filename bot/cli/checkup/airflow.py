@@ -6,12 +6,12 @@ from functools import partial
 
 from bot.airflow.errors import AirflowError, Denied
 from bot.cli.checkup.findings import Finding, fault, note, ok
-from bot.config import ConfigError, Rule
+from bot.config.settings import ConfigError, Rule
 from bot.model.dag import Dag
 from bot.model.names import counted, some
 from bot.model.request import Request, Verb
 from bot.model.zone import offset_at, zone_named
-from bot.planning import zones
+from bot.planning.calendar import zones
 from bot.planning.obstacles import COMPANION_HINT
 from bot.together import for_each
 from bot.work.advance.companion import COMPANION

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from bot.config import Rule
+from bot.config.settings import Rule
 from bot.model.case import Case, Person, Place, PlanState
 from bot.model.dag import Link, LinkKind, State
 from bot.model.plan import Concern, Effect, Kind, Notice, Plan, PlannedRun, PlannedTask, Step
@@ -10,7 +10,7 @@ from bot.model.request import Offer, Request, Verb
 from bot.model.zone import Zone
 from bot.policy import Need
 from bot.slack.blocks import Json, blocks
-from bot.slack.wording.card import card
+from bot.wording.card import card
 
 LONGEST_ID = 250  # of a DAG or a task in Airflow
 _DAY = datetime(2024, 6, 1, tzinfo=UTC)

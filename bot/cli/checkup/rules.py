@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from bot.cli.checkup.airflow import Inventory
 from bot.cli.checkup.findings import Finding, Level, fault, note, ok
-from bot.config import Config, Rule
+from bot.config.settings import Config, Rule
 from bot.model.names import counted, did_you_mean, some
 from bot.policy import Policy, matches
 

@@ -7,7 +7,7 @@ from slack_sdk.errors import SlackClientError
 
 from bot.cli.checkup.findings import Finding, fault, ok
 from bot.cli.checkup.largest_card import largest_card
-from bot.config import MEMBERS, Config, ConfigError, secret
+from bot.config.settings import MEMBERS, Config, ConfigError, secret
 from bot.model.names import some
 from bot.model.request import Refusal
 from bot.slack.api import SlackApi, SlackDown, SlackSaidNo

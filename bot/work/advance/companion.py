@@ -2,8 +2,8 @@
 
 from bot.model.dag import Run, State
 from bot.model.journal import Evidence
-from bot.planning.conf import conf_of
-from bot.planning.graph import Graph
+from bot.planning.scheduler.graph import Graph
+from bot.planning.verbs.conf import conf_of
 from bot.work.advance import creating, existing
 from bot.work.advance.job import Job, NotYet, Write
 from bot.work.advance.notes import note_of

@@ -6,9 +6,9 @@ from bot.model.dag import Backfill, State, TaskInstance
 from bot.model.journal import Evidence
 from bot.model.names import counted, some
 from bot.model.plan import Effect, Kind
-from bot.planning.conf import conf_of
-from bot.planning.graph import Graph
-from bot.planning.view import PLACEHOLDER
+from bot.planning.scheduler.graph import Graph
+from bot.planning.scheduler.view import PLACEHOLDER
+from bot.planning.verbs.conf import conf_of
 from bot.work.advance.job import Job, LeaveAlone, NotYet, Write
 from bot.work.advance.notes import note_of, note_on_runs
 from bot.work.advance.pausing import set_paused

@@ -6,10 +6,10 @@ from bot.model.dag import ENDED, State, TaskInstance, label
 from bot.model.journal import Evidence, Seen
 from bot.model.names import counted, some
 from bot.model.plan import Effect, Kind, PlannedRun, PlannedTask
-from bot.planning.effects import of_clear, of_mark, swept_along
 from bot.planning.obstacles import held_by_backfill
-from bot.planning.recognise import was_cleared
-from bot.planning.view import RunView
+from bot.planning.progress.recognise import was_cleared
+from bot.planning.scheduler.effects import of_clear, of_mark, swept_along
+from bot.planning.scheduler.view import RunView
 from bot.work.advance.job import Job, LeaveAlone, Write
 from bot.work.advance.notes import is_free, note_of, note_on_runs
 from bot.work.reading import full_views, guarded_in, protected_in

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.airflow.api import Airflow
-from bot.config import Rule
+from bot.config.settings import Rule
 from bot.model.case import Case
 from bot.model.dag import Dag, Run, Task
 from bot.model.plan import Kind, Step
-from bot.planning.graph import Graph
+from bot.planning.scheduler.graph import Graph
 from bot.work.reading import read_graph
 
 

@@ -5,7 +5,7 @@ import re
 from bot.model.case import Case
 from bot.model.dag import TaskInstance
 from bot.model.names import some
-from bot.planning.view import PLACEHOLDER
+from bot.planning.scheduler.view import PLACEHOLDER
 from bot.work.advance.job import Job, Write
 
 _LONGEST = 1_000  # Airflow's limit

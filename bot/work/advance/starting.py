@@ -13,7 +13,7 @@ from bot.model.case import IN_FLIGHT, Person, PlanState, Progress, StepState
 from bot.model.journal import Evidence, Journal
 from bot.model.plan import Kind
 from bot.model.request import Refusal
-from bot.planning.pace import ready
+from bot.planning.progress.pace import ready
 from bot.policy import Policy
 from bot.work.advance.course import WHOLE_PLAN, Course
 from bot.work.advance.job import Job, LeaveAlone, NotYet, Sight

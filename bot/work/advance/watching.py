@@ -11,8 +11,8 @@ from bot.model.case import Ending, Progress, StepState
 from bot.model.dag import ENDED, FAILED, UNFINISHED, Run, State, TaskInstance
 from bot.model.journal import Evidence
 from bot.model.plan import Effect, Kind
-from bot.planning.outcome import Listing, judged
-from bot.planning.recognise import was_cleared
+from bot.planning.progress.outcome import Listing, judged
+from bot.planning.progress.recognise import was_cleared
 from bot.work.advance import companion
 from bot.work.advance.job import Job
 
@@ -137,8 +137,7 @@ def _ended(job: Job, watch: Watch, runs: Sequence[Run], by_run: Mapping[str, lis
         row.state in FAILED for run in runs for row in by_run[run.run_id]
     ):
         cause = None  # only Airflow 2's stale state of a backfilled run is failed
-    count = sum(task.effect is not Effect.PLACEHOLDER for run in job.step.runs for task in run.tasks)
-    return Progress(state, cause, count, tuple(endings))
+    return Progress(state, cause, job.step.task_count, tuple(endings))
 
 
 def _is_untouched(job: Job, watch: Watch, run: Run, rows: Sequence[TaskInstance]) -> bool:

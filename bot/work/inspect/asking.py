@@ -9,7 +9,7 @@ from bot.model.dag import Dag, TaskInstance
 from bot.model.names import counted
 from bot.model.request import Offer, Refusal, Request, TaskName, Verb
 from bot.model.when import RunId, When
-from bot.planning.dates import EARLIEST, LATEST, merged, windows
+from bot.planning.calendar.dates import merged, windows
 from bot.work.airflows import Visit
 
 MOST_RUNS = 800  # a month of hourly runs
@@ -31,9 +31,8 @@ def _refuse_long_reads(visit: Visit, dag_id: str) -> None:
     """Airflow 3 is slow to list thousands of runs, and an answer could show only a few of them."""
     count = 0
     for window in merged(windows(visit.request.when, UTC, visit.now)):
-        first, last = (None if end in {EARLIEST, LATEST} else end for end in window)
         try:
-            visit.airflow.runs(dag_id, first, last, most=0)
+            visit.airflow.runs(dag_id, *window.bounds, most=0)
         except TooMany as many:
             count += many.count
     if count > MOST_RUNS:

@@ -12,8 +12,8 @@ from bot.model.dag import State, TaskInstance
 from bot.model.names import counted, some
 from bot.model.request import Offer, Request, Verb
 from bot.model.when import RunId
-from bot.planning.dates import EARLIEST
-from bot.planning.graph import Graph
+from bot.planning.calendar.dates import EARLIEST
+from bot.planning.scheduler.graph import Graph
 from bot.together import for_each
 from bot.work.airflows import Visit
 from bot.work.finding import find
@@ -46,7 +46,7 @@ class Root:
 
 
 def failures(visit: Visit) -> Answer:
-    dag_ids = [one_dag(visit).dag_id] if visit.names_one_dag else visit.dag_ids()
+    dag_ids = [one_dag(visit).dag_id] if visit.request.names_one_dag else visit.dag_ids()
     hours, rows = _recent(visit, dag_ids)
     scope = dag_ids[0] if len(dag_ids) == 1 else f"{len(dag_ids):,} DAGs that you may read"
     period = f"the last {hours} hours" if hours > 1 else "the last hour"

@@ -27,7 +27,7 @@ def history(airflows: Airflows, cases: Cases, person: Person, request: Request) 
     envs = [env] if request.env or request.link_base else list(airflows.servers)
     name = airflows.servers[env].entry.timezone or "UTC"
     zone = Zone(name, name, "")
-    is_exact = request.dag is not None and set("*?[").isdisjoint(request.dag)
+    is_exact = request.names_one_dag
     if request.dag and is_exact and not any(policy.may_read(person, each, request.dag) for each in envs):
         policy.check(person, env, request.dag, to_write=False)
 

@@ -10,7 +10,7 @@ from bot.model.dag import FAILED, State, TaskInstance, label
 from bot.model.names import counted
 from bot.model.request import Offer, Refusal, Verb
 from bot.model.when import RunId
-from bot.planning.graph import Graph
+from bot.planning.scheduler.graph import Graph
 from bot.planning.select import Selection
 from bot.work.airflows import Visit
 from bot.work.finding import Found, find

@@ -11,8 +11,8 @@ from bot.model.names import counted
 from bot.model.request import Offer, Verb
 from bot.model.when import Day, Instant, Span
 from bot.model.zone import Zone
-from bot.planning.dates import EARLIEST, LATEST, Window
-from bot.planning.ticks import is_hourly, is_plain, tick_after, ticks_from
+from bot.planning.calendar.dates import EARLIEST, LATEST, Window
+from bot.planning.calendar.ticks import is_hourly, is_plain, tick_after, ticks_from
 from bot.work.airflows import Visit
 from bot.work.finding import Found, find
 from bot.work.inspect.asking import about, if_allowed, one_dag

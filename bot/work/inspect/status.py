@@ -10,8 +10,8 @@ from bot.model.names import counted, some
 from bot.model.request import Offer, Verb
 from bot.model.when import RunId
 from bot.model.zone import Zone
-from bot.planning.graph import Graph
-from bot.planning.view import RunView, is_placeholder
+from bot.planning.scheduler.graph import Graph
+from bot.planning.scheduler.view import RunView, is_placeholder
 from bot.work.airflows import Visit
 from bot.work.finding import Found, find
 from bot.work.inspect.asking import about, if_allowed, log_of, one_dag, rerun_of

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from bot.model.answer import Answer, Passage
 from bot.model.dag import FAILED, State, TaskInstance
 from bot.model.names import counted, some
-from bot.planning.dates import JIFFY
+from bot.planning.calendar.dates import JIFFY
 from bot.planning.obstacles import held_by_backfill
-from bot.planning.view import RunView, is_placeholder
+from bot.planning.scheduler.view import RunView, is_placeholder
 from bot.work.airflows import Visit
 from bot.work.finding import Found
 from bot.work.inspect.words import short_name

@@ -8,7 +8,7 @@ from contextlib import suppress
 from bot.airflow.errors import TooMany
 from bot.model.dag import UNFINISHED, Dag, History, Link, LinkKind, Run, Task, TaskInstance
 from bot.model.request import Verb
-from bot.planning.graph import Graph
+from bot.planning.scheduler.graph import Graph
 from bot.together import for_each, readers
 from bot.work.airflows import Visit
 from bot.work.finding import RECENT, Found

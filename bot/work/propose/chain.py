@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.model import limits
-from bot.model.dag import Link, LinkKind, Run, State
+from bot.model.dag import Link, Run, State
 from bot.model.plan import Concern
 from bot.model.request import Offer, Refusal
 from bot.planning.assemble import RunKey
+from bot.planning.calendar.dates import JIFFY
 from bot.planning.chain import Period, Periods, has_length, period_of, upstream_first
-from bot.planning.dates import JIFFY
 from bot.planning.subject import Draft
 from bot.policy import matches
 from bot.work.airflows import Visit, refuse_too_many_dags
@@ -102,9 +102,8 @@ def _allowed(visit: Visit, link: Link) -> Ahead:
 
 
 def _starts_target(source: Draft, link: Link) -> bool:
-    tasks = (task for step in source.steps for run in step.runs for task in run.tasks)
-    starts = link.kind in {LinkKind.ASSET, LinkKind.TRIGGER}
-    return starts and any(task.task_id == link.task_id and task.may_run for task in tasks)
+    running = (task.task_id for task in source.tasks() if task.may_run)
+    return link.starts_target and link.task_id in running
 
 
 def _fed(visit: Visit, ahead: Ahead, dag_id: str, sources: Sequence[Draft], changed: list[Period]) -> Draft:

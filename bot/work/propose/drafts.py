@@ -7,15 +7,15 @@ from datetime import datetime
 
 from bot.airflow.errors import TooMany
 from bot.model import limits
-from bot.model.dag import Key, LinkKind, State
+from bot.model.dag import Key, State
 from bot.model.request import Refusal, Request, Verb
 from bot.planning.assemble import refuse_past
-from bot.planning.dates import JIFFY, Window
+from bot.planning.calendar.dates import JIFFY, Window
 from bot.planning.drafting import drafted
-from bot.planning.graph import Graph
+from bot.planning.scheduler.graph import Graph
+from bot.planning.scheduler.view import RunView
 from bot.planning.select import Selection, states_of, wants_only_failures
 from bot.planning.subject import Draft, Subject
-from bot.planning.view import RunView
 from bot.work.advance.companion import COMPANION
 from bot.work.airflows import Visit
 from bot.work.finding import RECENT, Found
@@ -46,7 +46,7 @@ def read_draft(
     rule = visit.policy.rule_for(visit.env, dag.dag_id)
     involves_backfills = found.missing or any(run.run_type == "backfill" for run in found.runs)
     graph = ahead.graph(found)
-    selection = Selection(request, graph, dag.dag_id, is_one_of_many=not visit.names_one_dag)
+    selection = Selection(request, graph, dag.dag_id, is_one_of_many=not visit.request.names_one_dag)
     views = _read_views(visit, found, ahead, graph, selection, bool(redo))
     is_new = bool(found.missing) or request.verb is Verb.TRIGGER
     graph, views = with_mapped_groups(airflow, dag.dag_id, graph, views, is_new)
@@ -127,23 +127,18 @@ def _previous(visit: Visit, found: Found, graph: Graph) -> dict[datetime, RunVie
 
 def _refuse_protected_elsewhere(visit: Visit, draft: Draft) -> None:
     """A run that Airflow starts in another DAG cannot be kept from that DAG's protected tasks."""
-    tasks = (task for step in draft.steps for run in step.runs for task in run.tasks if task.may_run)
+    tasks = (task for task in draft.tasks() if task.may_run)
     is_backfill = visit.request.verb is Verb.BACKFILL
     again = {task.task_id for task in tasks if task.state is State.SUCCESS or is_backfill}
     for link in draft.subject.links:
-        rule = visit.policy.rule_for(visit.env, link.target)
-        if (
-            link.kind in {LinkKind.ASSET, LinkKind.TRIGGER}
-            and link.task_id in again
-            and rule
-            and rule.protect
-        ):
-            protected = sorted(protected_in(Graph(visit.airflow.tasks(link.target)), rule))
-            if protected:
-                raise Refusal(
-                    f"{link.task_id} starts {link.target}, which would run its protected task {protected[0]} "
-                    f"again. Leave it out with --exclude {link.task_id}."
-                )
+        rule, name = visit.policy.rule_for(visit.env, link.target), link.task_id or ""
+        if not (link.starts_target and name in again and rule and rule.protect):
+            continue
+        if protected := sorted(protected_in(Graph(visit.airflow.tasks(link.target)), rule)):
+            raise Refusal(
+                f"{name} starts {link.target}, which would run its protected task {protected[0]} again. "
+                f"Leave it out with --exclude {name}."
+            )
 
 
 def as_fed(visit: Visit, dag_id: str) -> Visit:

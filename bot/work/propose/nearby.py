@@ -6,8 +6,8 @@ from bot.model.dag import Run
 from bot.model.plan import Concern
 from bot.model.request import Offer, Request, Verb
 from bot.model.when import RunId
+from bot.planning.calendar.dates import EARLIEST, LATEST, Window
 from bot.planning.chain import has_length
-from bot.planning.dates import EARLIEST, LATEST, Window
 from bot.planning.subject import Draft
 from bot.work.airflows import Visit
 from bot.work.finding import Found

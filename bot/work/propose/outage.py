@@ -10,8 +10,8 @@ from bot.model.plan import Concern, Notice
 from bot.model.request import Refusal
 from bot.model.when import RunId, When
 from bot.model.zone import Zone
-from bot.planning.dates import Window, failure_window
-from bot.planning.zones import default_zone, given_zone
+from bot.planning.calendar.dates import Window, failure_window
+from bot.planning.calendar.zones import default_zone, given_zone
 from bot.work.airflows import Visit
 
 

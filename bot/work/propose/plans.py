@@ -13,10 +13,10 @@ from bot.model.request import Offer, Refusal, Request, Verb
 from bot.model.when import When
 from bot.model.zone import Zone
 from bot.planning.assemble import assemble
-from bot.planning.dates import Window
+from bot.planning.calendar.dates import Window
 from bot.planning.drafting import say_what_was_found
 from bot.planning.subject import Draft
-from bot.planning.trigger import days_of, refuse_dates_on_a_schedule
+from bot.planning.verbs.trigger import days_of, refuse_dates_on_a_schedule
 from bot.work.airflows import Airflows, Visit, refuse_too_many_dags
 from bot.work.finding import Found, find
 from bot.work.propose.ahead import Ahead
@@ -63,7 +63,7 @@ def _find(visit: Visit, whens: Mapping[str, When], ahead: Ahead, dag_id: str) ->
 
 def _draft(visit: Visit, failed_within: Window | None, ahead: Ahead, found: Found) -> Draft:
     draft = read_draft(visit, found, ahead, failed_within=failed_within)
-    if visit.names_one_dag and visit.request.verb is not Verb.TRIGGER:
+    if visit.request.names_one_dag and visit.request.verb is not Verb.TRIGGER:
         say_what_has_no_run(visit, found, draft)
     return draft
 
@@ -97,9 +97,8 @@ def _refuse_unknown_tasks(visit: Visit, drafts: Sequence[Draft]) -> None:
     names = {name for draft in drafts for name in draft.subject.graph.names}
     for task in (*visit.request.tasks, *visit.request.exclude):
         if drafts and task.name not in names:
-            raise Refusal(
-                f'None of those DAGs has a task or group named "{task.name}".{did_you_mean(task.name, names)}'
-            )
+            hint = did_you_mean(task.name, names) or " Check the name."
+            raise Refusal(f'None of those DAGs has a task or group named "{task.name}".{hint}')
 
 
 def _split_by_rule(visit: Visit, drafts: Sequence[Draft]) -> list[Notice]:

@@ -50,7 +50,7 @@ def draft_each(
         ahead.read_rows(founds.values())
         for made in each(draft, founds):
             drafts.append(made)
-            tasks += sum(len(run.tasks) for step in made.steps for run in step.runs)
+            tasks += sum(1 for _ in made.tasks())
             refuse_past(limits.TASK_INSTANCES, tasks, "task instances", is_so_far=len(dag_ids) > 1)
     refused = [(dag_id, refusals[dag_id]) for dag_id in dag_ids if dag_id in refusals]
     if refused and (visit.request.recursive or not any(made.steps for made in drafts)):

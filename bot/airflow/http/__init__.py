@@ -1,0 +1,1 @@
+"""Making one call: the login, the retries and the meaning of a failure."""

@@ -1,0 +1,1 @@
+"""Lists that are complete, however a version pages and filters them."""

@@ -1,0 +1,1 @@
+"""Judging a plan that is under way: its pace, its writes and its end."""

@@ -1,0 +1,1 @@
+"""Airflow's scheduler on paper: what it will run after a write."""

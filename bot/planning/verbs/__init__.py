@@ -1,0 +1,1 @@
+"""One planner for each verb, and what the verbs that make runs share."""

@@ -1,0 +1,42 @@
+"""What only one person sees: answers, refusals and faults."""
+
+from bot.model.answer import Answer
+from bot.model.request import Refusal
+from bot.wording.parts import Code, InAirflow, Part, Small, Strong, Text, clip, offered, row
+
+
+def answer_parts(answer: Answer) -> list[Part]:
+    parts: list[Part] = []
+    for passage in answer:
+        text = passage.text
+        styled: dict[str, Part] = {
+            "title": Text((Strong(text),)),
+            "plain": Text((text,)),
+            "code": Code(text),
+            "small": Small(text),
+            "link": Text((InAirflow(text),)),
+        }
+        parts += [styled[passage.style]] if text.strip() else []
+        parts += row(*offered(passage.offers))
+    return parts
+
+
+def help_parts(text: str) -> list[Part]:
+    """The first line of a paragraph is its heading."""
+    paragraphs = (each.partition("\n") for each in text.split("\n\n"))
+    return [Text((Strong(first), f"\n{rest}") if rest else (first,)) for first, _, rest in paragraphs]
+
+
+def refusal_parts(refusal: Refusal) -> list[Part]:
+    return [Text((clip(refusal.message, 3_000),)), *row(*offered(refusal.offers))]
+
+
+def still_reading(env: str) -> list[Part]:
+    return [Text((f"Still reading {env}. The answer will follow here, so there is no need to ask again.",))]
+
+
+def fault(reference: str) -> str:
+    return (
+        "The bot ran into a fault of its own. If a card is showing, it says where things stand; otherwise "
+        f"try again. Whoever runs the bot can find the cause in its log under {reference}."
+    )
