@@ -33,6 +33,7 @@ Say = Callable[[str], None]
 
 
 def run_demo(version: str, say: Say, *, play: bool) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs deaf to it
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rerun-bot-demo-")))
         airflow = stack.enter_context(LocalAirflow(version, folder / "airflow", say))

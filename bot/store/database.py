@@ -1,5 +1,6 @@
 """Opening the database, and bringing it to today's format."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -7,6 +8,7 @@ from threading import RLock
 from typing import Any
 
 import sqlalchemy as sa
+import stamina
 from alembic import command
 from alembic.config import Config
 from sqlalchemy.dialects import postgresql, sqlite
@@ -63,6 +65,8 @@ def _prepare_postgres(connection: Any, _: Any) -> None:
     connection.commit()
 
 
+# Of two processes that switch a new file to WAL, SQLite turns one away without waiting.
+@stamina.retry(on=sqlite3.OperationalError, attempts=5, wait_initial=0.05, wait_jitter=0.05)
 def _prepare_sqlite(connection: Any, _: Any) -> None:
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA synchronous=FULL")  # `sending` must outlive a power cut

@@ -160,5 +160,5 @@ def test_a_refusal_by_aws_names_the_action(stand_in, mwaa_login):
 def test_a_missing_extra_is_named(stand_in, monkeypatch, google_login, mwaa_login, extra, module):
     url = stand_in(Gate("3.3.2")).url
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(Denied, match=rf"airflow-rerun-bot\[{extra}\]"):
+    with pytest.raises(Denied, match=rf'pip install "\.\[{extra}\]"'):
         server_at(url, {"google": google_login, "mwaa": mwaa_login}[extra](url)).connect()

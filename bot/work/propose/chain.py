@@ -102,7 +102,7 @@ def _allowed(visit: Visit, link: Link) -> Ahead:
 
 
 def _starts_target(source: Draft, link: Link) -> bool:
-    running = (task.task_id for task in source.tasks() if task.may_run)
+    running = {task.task_id for task in source.tasks() if task.may_run}
     return link.starts_target and link.task_id in running
 
 
