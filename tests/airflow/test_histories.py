@@ -49,7 +49,7 @@ def test_a_frequent_dag_does_not_hide_a_rare_one(airflow, adapter):
     assert (len(once.runs), never.runs, daily.may_have_undated) == (1, (), False)
 
 
-@pytest.mark.airflow(major=3)
+@pytest.mark.airflow(since="3.1")  # 3.0 makes a dated run due at its own date
 def test_an_undated_run_behind_newer_manual_ones_is_not_claimed_absent(airflow, adapter):
     dag = airflow.add_dag()
     dag.set_paused()
