@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 from bot.commands import echo
@@ -44,6 +44,9 @@ def as_json(result: Plan | Answer) -> str:
         "zone_source": result.zone.source,
         "dags": result.dag_ids,
         "tasks": [_task(step.dag_id, run, task) for step, run, task in result.tasks()],
+        "left": [
+            {"dag_id": each.dag_id, "logical_date": _utc(each.date), "why": each.why} for each in result.left
+        ],
         "notices": [notice.text for notice in result.notices],
         "offers": _offers(offer for notice in result.notices for offer in notice.offers),
     }
@@ -51,11 +54,10 @@ def as_json(result: Plan | Answer) -> str:
 
 
 def _task(dag_id: str, run: PlannedRun, task: PlannedTask) -> dict[str, Any]:
-    date = run.date.astimezone(UTC).isoformat().replace("+00:00", "Z")
     return {
         "dag_id": dag_id,
         "run_id": run.run_id,
-        "logical_date": date if run.is_dated else None,
+        "logical_date": _utc(run.date) if run.is_dated else None,
         "task_id": task.task_id,
         "map_index": task.map_index,
         "state": task.state,
@@ -65,6 +67,10 @@ def _task(dag_id: str, run: PlannedRun, task: PlannedTask) -> dict[str, Any]:
         "fate": task.fate,
         "cause": task.cause,
     }
+
+
+def _utc(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
 def _offers(offers: Iterable[Offer]) -> list[dict[str, str]]:

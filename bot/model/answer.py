@@ -9,7 +9,8 @@ from bot.model.request import Offer
 @dataclass(frozen=True)
 class Passage:
     text: str
-    style: Literal["title", "plain", "code", "small", "link"] = "plain"  # a link leads to Airflow's UI
+    # A headed one has a title as its first line, and a link leads to Airflow's UI.
+    style: Literal["title", "headed", "plain", "code", "small", "link"] = "plain"
     offers: tuple[Offer, ...] = ()  # buttons under it
 
 

@@ -1,6 +1,7 @@
 """From the DAGs' drafts to one plan: the order of its steps, what each waits for, and its notices."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from math import ceil
@@ -8,6 +9,7 @@ from statistics import median
 
 from bot.model import limits
 from bot.model.dag import Link, State
+from bot.model.names import some
 from bot.model.plan import Concern, Notice, Plan, Step
 from bot.model.request import Refusal, Request
 from bot.model.zone import Zone
@@ -39,7 +41,7 @@ def assemble(
     said = [
         *of_tasks(request, steps, drafts),
         *notices,
-        *(each for draft in drafts for each in draft.notices),
+        *_of_drafts(drafts),
         *remarks,
     ]
     worst_first = list(Concern)
@@ -55,6 +57,17 @@ def assemble(
         max_active=pace,
         usually_takes=_usual_time(drafts, pace, one_after_another=bool(links)),
     )
+
+
+def _of_drafts(drafts: Sequence[Draft]) -> Iterator[Notice]:
+    """Each once. One that holds for only some of the DAGs names them, unless its text does."""
+    about: dict[Notice, list[str]] = {}
+    for draft in drafts:
+        for notice in draft.notices:
+            about.setdefault(notice, []).append(draft.subject.dag.dag_id)
+    for notice, dag_ids in about.items():
+        is_clear = len(dag_ids) == len(drafts) or dag_ids[0] in re.findall(r"[\w.-]*\w", notice.text)
+        yield notice if is_clear else replace(notice, text=f"In {some(dag_ids)}: {notice.text}")
 
 
 def refuse_past(limit: int, count: int, things: str, *, is_so_far: bool = False) -> None:

@@ -1,7 +1,7 @@
 """A case's card, in each of its states."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.commands import echo
@@ -9,7 +9,7 @@ from bot.config.settings import MEMBERS
 from bot.model.case import UNDER_WAY, Case, PlanState
 from bot.model.limits import PROPOSAL_LIFE
 from bot.model.names import counted, some
-from bot.model.plan import Plan
+from bot.model.plan import Concern, Plan
 from bot.model.request import Offer
 from bot.policy import Need
 from bot.wording.heading import VERBS, deed, manner, question, scope, what
@@ -61,7 +61,7 @@ def card(case: Case, needs: Sequence[Need], command: str, now: datetime) -> Card
     body: list[Part] = [*_status(case, now), *tasks.texts]
     is_whole = tasks.is_whole
     if case.state in _UNDECIDED:
-        body += _warnings(plan)
+        body += _warnings(_without_repeats(plan) if is_whole else plan)
         is_whole = is_whole and _are_warnings_whole(plan)
     if plan.request.reason:
         body.append(Text((Strong("Reason: "), clip(plan.request.reason, 500))))
@@ -98,6 +98,12 @@ def _status(case: Case, now: datetime) -> list[Part]:
     if case.state in UNDER_WAY:
         return [*why, *progress(case, now)]
     return [Text((Strong(result(case)),)), *why] if case.progress else []
+
+
+def _without_repeats(plan: Plan) -> Plan:
+    """A mark's list has a heading of its own for what then runs."""
+    kept = (each for each in plan.notices if not (plan.request.mark_as and each.concern is Concern.ALSO_RUNS))
+    return replace(plan, notices=tuple(kept))
 
 
 def _warnings(plan: Plan) -> list[Part]:

@@ -11,6 +11,7 @@ def answer_parts(answer: Answer) -> list[Part]:
         text = passage.text
         styled: dict[str, Part] = {
             "title": Text((Strong(text),)),
+            "headed": _headed(text),
             "plain": Text((text,)),
             "code": Code(text),
             "small": Small(text),
@@ -22,9 +23,12 @@ def answer_parts(answer: Answer) -> list[Part]:
 
 
 def help_parts(text: str) -> list[Part]:
-    """The first line of a paragraph is its heading."""
-    paragraphs = (each.partition("\n") for each in text.split("\n\n"))
-    return [Text((Strong(first), f"\n{rest}") if rest else (first,)) for first, _, rest in paragraphs]
+    return [_headed(paragraph) for paragraph in text.split("\n\n")]
+
+
+def _headed(text: str) -> Text:
+    first, _, rest = text.partition("\n")
+    return Text((Strong(first), f"\n{rest}") if rest else (first,))
 
 
 def refusal_parts(refusal: Refusal) -> list[Part]:

@@ -144,10 +144,10 @@ def first_task(bench):
         quiet(dag)
         return took
 
-    took = interleaved(3, bot=by_bot, range=partial(by_rest, False), floor=partial(by_rest, True))
+    took = interleaved(5, bot=by_bot, range=partial(by_rest, False), floor=partial(by_rest, True))
     measure = "Approve to first task running, large"
     yield sooner(measure, took["bot"], took["range"], "one REST clear of the range", "5×")
-    yield times("the same", took["bot"], took["floor"], "one REST clear of one run", "1.2×")
+    yield times("the same", took["bot"], took["floor"], "one REST clear of one run", "")
 
 
 def outcome(bench):

@@ -21,6 +21,13 @@ def run(*words):
     return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
 
 
+def test_the_json_names_the_dates_that_a_backfill_leaves(airflow, plan):
+    dag = airflow.add_dag()
+    dag.seed("2024-06-01")
+    left = {"dag_id": dag.id, "logical_date": "2024-06-01T00:00:00Z", "why": "all done"}
+    assert plan(f"backfill {dag} 2024-06-01 --tz UTC")["left"] == [left]
+
+
 def test_the_json_has_the_headline_s_four_tasks_and_nothing_is_written(airflow, plan):
     dag = airflow.add_backfill_test()
     before, found = dag.snapshot(), plan(f"{dag} 2024-06-01..2024-06-02 --only-failed")

@@ -125,6 +125,7 @@ MARK = case(
         task("publish", BLOCKED, Effect.ALSO_RUNS, role="after the mark"),
         kind=Kind.MARK,
     ),
+    notices=(Notice(Concern.ALSO_RUNS, "Will also run 1 task: publish."),),
 )
 PAUSE = case("pause sales --reason vendor outage", Step(Kind.PAUSE, "sales"))
 FINANCE = case(

@@ -55,7 +55,8 @@ def test_a_backfill_runs_everything_once_and_only_a_reset_runs_it_again(story, a
 
     again = story.ask()
     assert not again.plan.steps
-    assert "Leaves 2024-06-01 and 2024-06-02: already done" in said(again)
+    assert [each.why for each in again.plan.left] == ["all done", "all done"]
+    assert "already done. --reset-dagruns runs it again" in said(again)
 
     reset = story.core.ask(offer(again, "Redo the done"))
     assert reset.plan.request.reset_dagruns

@@ -1,5 +1,6 @@
 """Dependent DAGs: what is followed, in which order, and what Airflow starts by itself."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -37,7 +38,7 @@ def test_resent_days_flow_through_the_chain_once_and_in_order_and_no_invoice_is_
         (ingest.id, "feeds"),
         (marts.id, "feeds"),
     ]
-    assert "send_invoice" in said(case)
+    assert re.search(r"In \w+: Left out send_invoice", said(case))
     assert ("has no length" in said(case)) == (airflow.major == 3)
     case = core.run(case)
 

@@ -97,8 +97,7 @@ def _complete(draft: Draft, selection: Selection, view: RunView) -> str:
                 "Redo the done runs too",
                 replace(subject.request, reset_dagruns=True, rerun_failed_tasks=False),
             )
-            text = "Leaves {}: already done. --reset-dagruns runs [it|them] again."
-            draft.say(Concern.LEFT_OUT, text, reset, about=about)
+            draft.say(Concern.LEFT_OUT, "Leaves what is already done. --reset-dagruns runs it again.", reset)
         return "all done"
     if subject.request.mark_success:
         return "" if mark(draft, selection, view, keys, State.SUCCESS) else "nothing to mark"

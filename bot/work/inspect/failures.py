@@ -200,5 +200,5 @@ def _described(visit: Visit, roots: Sequence[Root], count: int) -> list[Passage]
         if len(roots) > 1 and root is shown[-1]:
             whole = rerun_of(visit, dag_id, (each for root in roots for each in root.run_ids))
             offers += if_allowed(visit, f"Rerun all {len(roots):,} in this DAG", whole)
-        passages.append(Passage("\n".join(lines), offers=offers))
+        passages.append(Passage("\n".join(lines), "headed", offers))
     return passages

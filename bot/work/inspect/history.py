@@ -55,7 +55,7 @@ def history(airflows: Airflows, cases: Cases, person: Person, request: Request) 
     return (
         Passage(f"History of {request.dag}" if request.dag else "History", "title"),
         Passage(f"{some(envs)} · newest first · times in {zone.words}", "small"),
-        *(Passage(f"{clock(at, zone)} · {text}") for at, text in found[:SHOWN]),
+        *(Passage(f"{clock(at, zone)} · {text}", "headed") for at, text in found[:SHOWN]),
         Passage(end, "small", (Offer("Recent failures", failures),)),
     )
 

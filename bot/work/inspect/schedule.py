@@ -59,6 +59,7 @@ def schedule(visit: Visit) -> Answer:
     return (
         Passage(f"Schedule of {dag.dag_id}", "title"),
         whereabouts(visit.env, zone, *_facts(dag, zone)),
+        Passage(_summary(entries, bool(when)), offers=(*backfills, status)),
         Passage(
             "A run starts when its data interval ends. Its logical date is the start of that interval."
             if has_intervals
@@ -66,7 +67,6 @@ def schedule(visit: Visit) -> Answer:
         ),
         *([Passage("\n".join(lines), "code")] if entries else []),
         *([Passage("\n".join(notes), "small")] if notes else []),
-        Passage(_summary(entries, bool(when)), offers=(*backfills, status)),
     )
 
 
