@@ -121,7 +121,7 @@ class Bench:
         states = {"state": ["failed", "upstream_failed", None if is_3 else "none"]}
         self.call("POST", "/dags/~/dagRuns/~/taskInstances/list", dated | states)
         # Only a count shows whether a run lacks a task that has been added since.
-        self.call("POST", "/dags/~/dagRuns/~/taskInstances/list", dated | {"page_limit": 1})
+        self.call("POST", "/dags/~/dagRuns/~/taskInstances/list", dated | {"page_limit": 0 if is_3 else 1})
         last_task = list(dag.spec.tasks)[-1:]
         self.rest_clear(
             dag, dry_run=True, dag_run_id=runs[-1]["dag_run_id"], task_ids=last_task, only_failed=False

@@ -131,9 +131,11 @@ class _Scheduler:
     def _by_choice(self, key: Key) -> Iterator[tuple[State, str]]:
         if key[0] in self._at_the_mercy:
             yield State.SKIPPED, self._at_the_mercy[key[0]]
-        elif self._view.state(key) is not State.FAILED and not self._has_result(key):
+            return
+        branches = self._graph.choosers.keys() & self._graph.parents[key[0]]
+        if branches and self._view.state(key) is not State.FAILED and not self._has_result(key):
             # A branch's choice is kept in an XCom, which only a rerun of the branch replaces.
-            for parent in self._graph.choosers.keys() & self._graph.parents[key[0]]:
+            for parent in branches:
                 if any(
                     row.try_number and row.state is not State.FAILED for row in self._view.of(parent).values()
                 ):
