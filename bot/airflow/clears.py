@@ -9,7 +9,7 @@ from bot.airflow.versions import Version
 from bot.model.dag import ACTIVE, FAILED, State, TaskInstance
 from bot.model.names import some
 
-_WIDENING = ("include_upstream", "include_downstream", "include_past", "include_future")
+WIDENING = ("include_upstream", "include_downstream", "include_past", "include_future")
 _NARROWING = ("only_failed", "only_running")
 _INTO_OTHER_DAGS = ("include_subdags", "include_parentdag")  # Airflow 2 would follow an ExternalTaskMarker
 
@@ -36,7 +36,7 @@ class Clears:
         return body
 
     def _body(self, run_id: str, *, dry_run: bool) -> Json:
-        switches = _WIDENING + _NARROWING + (_INTO_OTHER_DAGS if self.version.rest == "v1" else ())
+        switches = WIDENING + _NARROWING + (_INTO_OTHER_DAGS if self.version.rest == "v1" else ())
         always = {"dry_run": dry_run, "dag_run_id": run_id, "reset_dag_runs": True}
         return dict.fromkeys(switches, False) | always
 

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.airflow import decode, logs
+from bot.airflow.clears import WIDENING
 from bot.airflow.http import endpoints, faults
 from bot.airflow.http.client import Json
 from bot.airflow.http.endpoints import Endpoint
@@ -61,9 +62,7 @@ class AirflowV2(RestAirflow):
         return f"{page}/runs/{quote(run_id, safe='')}" if run_id else page
 
     def _marks(self, tasks: Sequence[TaskInstance], state: State, note: str | None) -> list[Write]:
-        change: Json = dict.fromkeys(
-            ("include_upstream", "include_downstream", "include_past", "include_future"), False
-        )
+        change: Json = dict.fromkeys(WIDENING, False)
         change |= {"new_state": state.value} | ({"note": note} if note else {})
         if self.abilities.marks_in_bulk:
             return [partial(self._mark_many, part, change) for part in chunks(tasks, _MARKS_A_CALL)]

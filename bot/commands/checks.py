@@ -16,7 +16,7 @@ _AT_MOST_ONE = (
 def checked(request: Request, command: str) -> Request:
     _refuse_contradictions(request)
     verb = request.verb
-    by_clock = request.failed_since or request.failed_between
+    by_clock = request.is_by_failure_time
     see = f"See {command} help {verb}."
     if request.dag_regex and not request.dag:
         raise Refusal(f"-R reads the DAG as a pattern, and there is none. Put it first, in quotes. {see}")

@@ -95,6 +95,10 @@ class Request:
     def names_one_dag(self) -> bool:
         return self.dag is not None and not self.dag_regex and set("*?[").isdisjoint(self.dag)
 
+    @property
+    def is_by_failure_time(self) -> bool:
+        return self.failed_since is not None or self.failed_between is not None
+
 
 @dataclass(frozen=True)
 class Offer:

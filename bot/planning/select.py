@@ -24,8 +24,7 @@ def states_of(request: Request) -> frozenset[State] | None:
 def wants_only_failures(request: Request) -> bool:
     """Whether a run in which no task failed has nothing to select."""
     states = states_of(request)
-    is_by_time = request.failed_since is not None or request.failed_between is not None
-    return request.from_failed or is_by_time or (states is not None and states <= FAILED)
+    return request.from_failed or request.is_by_failure_time or (states is not None and states <= FAILED)
 
 
 def names_tasks(request: Request) -> bool:

@@ -25,7 +25,7 @@ class Outage:
 
 def outage_of(visit: Visit) -> Outage | None:
     request = visit.request
-    if request.failed_since is None and request.failed_between is None:
+    if not request.is_by_failure_time:
         return None
     dag_ids = visit.dag_ids()
     first = visit.dag(dag_ids[0], to_write=False)

@@ -19,7 +19,6 @@ from bot.work.propose.several import draft_each
 
 def propose_remainder(airflows: Airflows, person: Person, case: Case) -> Plan:
     plan, request = case.plan, case.plan.request
-    is_by_failure = request.failed_since is not None or request.failed_between is not None
     whens: dict[str, list[RunId | Span]] = {}
     redo: dict[str, dict[str, frozenset[Key]]] = {}
     for step, progress in zip(plan.steps, case.progress, strict=True):
@@ -32,7 +31,7 @@ def propose_remainder(airflows: Airflows, person: Person, case: Case) -> Plan:
             run_id, instant = run.run_id or created.get(run.date), Instant(run.date)
             whens.setdefault(step.dag_id, []).append(RunId(run_id) if run_id else Span(instant, instant))
             is_sent = progress.state is not StepState.LEFT_ALONE
-            if run_id and step.kind is not Kind.MARK and (is_sent or is_by_failure):
+            if run_id and step.kind is not Kind.MARK and (is_sent or request.is_by_failure_time):
                 keys = frozenset(task.key for task in run.tasks if task.effect is not Effect.PLACEHOLDER)
                 redo.setdefault(step.dag_id, {})[run_id] = keys
     if not whens:
